@@ -1,0 +1,1 @@
+//! Region adjacency graphs, their partitions and hierarchies.
