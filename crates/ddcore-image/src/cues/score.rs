@@ -1,0 +1,80 @@
+//! From measurements to boundary probability, with the constants that training/edges.py fits.
+
+use std::sync::LazyLock;
+
+use super::Measurements;
+use crate::math::{larger, logistic, update, vectorised};
+use crate::{Kind, Plane};
+
+/// Cells scored at once: enough to hide the latency of additions, few enough for the registers.
+const BLOCK: usize = 64;
+
+static GREY: LazyLock<Constants> = LazyLock::new(|| Constants::parse(include_str!("grey.txt")));
+static COLOUR: LazyLock<Constants> = LazyLock::new(|| Constants::parse(include_str!("colour.txt")));
+
+/// The log-odds of a boundary are `bias + crest * Measurements::crest` plus a sum of hinges.
+struct Constants {
+    bias: f32,
+    crest: f32,
+    hinges: Vec<Hinge>,
+}
+
+/// `gain * max(0, bias + weights . measurements)`.
+struct Hinge {
+    gain: f32,
+    bias: f32,
+    weights: Vec<f32>,
+}
+
+impl Constants {
+    /// Reads a line of `bias crest`, then a line of `gain bias weights...` per hinge.
+    fn parse(text: &str) -> Self {
+        let number = |word: &str| word.parse().expect("the shipped constants are numbers");
+        let lines = text.lines().filter(|line| !line.starts_with('#'));
+        let lines: Vec<Vec<f32>> =
+            lines.map(|line| line.split(' ').map(number).collect()).collect();
+        let hinge =
+            |line: &Vec<f32>| Hinge { gain: line[0], bias: line[1], weights: line[2..].to_vec() };
+        Self {
+            bias: lines[0][0],
+            crest: lines[0][1],
+            hinges: lines[1..].iter().map(hinge).collect(),
+        }
+    }
+}
+
+pub(super) fn edges(measurements: &Measurements, kind: Kind) -> Plane {
+    let constants: &Constants = if kind == Kind::Grey { &GREY } else { &COLOUR };
+    let size = measurements.fine[0].size();
+    let pitch = size.0.next_multiple_of(BLOCK);
+    let log_odds = Plane::from_rows(size, measurements.depth() * pitch, |y, row, scratch| {
+        measurements.read_row(y, scratch, pitch);
+        score_row(row, scratch, pitch, constants);
+    });
+    let (crest, weight) = (&measurements.crest, constants.crest);
+    Plane::from_rows(crest.size(), size.0 + 2, |y, row, scratch| {
+        log_odds.doubled_row(y, row, scratch);
+        update(row, crest.row(y), |log_odds, crest| logistic(log_odds + weight * crest));
+    })
+}
+
+vectorised! {
+    fn score_row(log_odds: &mut [f32], measurements: &[f32], pitch: usize, constants: &Constants) {
+        for (block, log_odds) in log_odds.chunks_mut(BLOCK).enumerate() {
+            let mut total = [constants.bias; BLOCK];
+            for hinge in &constants.hinges {
+                let mut sums = [hinge.bias; BLOCK];
+                for (index, weight) in hinge.weights.iter().enumerate() {
+                    let values = &measurements[index * pitch + block * BLOCK..][..BLOCK];
+                    for lane in 0..BLOCK {
+                        sums[lane] += weight * values[lane];
+                    }
+                }
+                for lane in 0..BLOCK {
+                    total[lane] += hinge.gain * larger(sums[lane], 0.0);
+                }
+            }
+            log_odds.copy_from_slice(&total[..log_odds.len()]);
+        }
+    }
+}

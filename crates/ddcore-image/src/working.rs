@@ -1,0 +1,97 @@
+//! The image at working size, on scales that do not depend on how it was stored.
+
+use crate::colour::{luv_rows, split_rgb};
+use crate::components::{Components, project};
+use crate::levels::Levels;
+use crate::math::update;
+use crate::reduce::Reduction;
+use crate::{Image, ImageError, Plane};
+
+/// Principal components kept beyond the three of `colour`.
+const MOST_EXTRA: usize = 8;
+
+/// What the bands mean.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// One band, or RGB with equal channels.
+    Grey,
+    /// sRGB.
+    Rgb,
+    /// Anything else.
+    Bands,
+}
+
+/// An image reduced to the size at which it is segmented. Masked pixels hold a smooth fill.
+#[derive(Debug, Clone)]
+pub struct Working {
+    /// Columns.
+    pub width: usize,
+    /// Rows.
+    pub height: usize,
+    /// What the bands mean.
+    pub kind: Kind,
+    /// One or three gamma-coded planes in 0..1.
+    pub display: Vec<Plane>,
+    /// One to three planes on a scale of about 100: grey, L\*u\*v\*, or principal components.
+    pub colour: Vec<Plane>,
+    /// Up to eight further principal components, on the same scale.
+    pub extra: Vec<Plane>,
+    /// If there is a mask, which pixels have a valid source pixel.
+    pub valid: Option<Plane<bool>>,
+    /// The input's quantisation step in `colour` units, at least that of 8 bits.
+    pub step: f32,
+    pub(crate) levels: Levels,
+    pub(crate) components: Option<Components>,
+}
+
+impl Working {
+    /// Averages `image` by area to a size no larger than its own.
+    pub fn new(image: &Image, width: usize, height: usize) -> Result<Self, ImageError> {
+        let reduction = Reduction::new(image, width, height)?;
+        let kind = match (image.is_grey(), image.is_rgb()) {
+            (true, _) => Kind::Grey,
+            (false, true) => Kind::Rgb,
+            (false, false) => Kind::Bands,
+        };
+        let levels = Levels::of(image, kind == Kind::Rgb);
+        let convert = move |value| levels.apply(value);
+        let bands = image.bands();
+        let (mut extra, mut components) = (Vec::new(), None);
+        let (display, colour) = match kind {
+            Kind::Grey => {
+                let display = reduction.average(convert, 1, |means, rows| match bands {
+                    1 => rows[0].copy_from_slice(means),
+                    _ => update(rows[0], means.as_chunks().0, |_, [red, _, _]| red),
+                });
+                let colour = display[0].map(|value| 100.0 * value);
+                (display, vec![colour])
+            }
+            Kind::Rgb => {
+                let mut display = reduction.average(convert, 6, |means, rows| {
+                    if let [red, green, blue, lightness, u, v] = rows {
+                        split_rgb(means, red, green, blue);
+                        luv_rows([red, green, blue], lightness, u, v);
+                    }
+                });
+                let colour = display.split_off(3);
+                (display, colour)
+            }
+            Kind::Bands => {
+                let count = bands.min(3 + MOST_EXTRA);
+                let sample: Vec<_> = image.sample(2048).into_iter().map(convert).collect();
+                // At this gain, equal bands span the same range as grey.
+                let fitted = Components::fit(&sample, bands, count, 100.0 / (bands as f32).sqrt());
+                let mut colour = reduction
+                    .average(convert, count, |means, rows| project(&fitted, means, 50.0, rows));
+                extra = colour.split_off(count.min(3));
+                components = Some(fitted);
+                let shown = &colour[..if count >= 3 { 3 } else { 1 }];
+                let display =
+                    shown.iter().map(|plane| plane.map(|value| (value / 100.0).clamp(0.0, 1.0)));
+                (display.collect(), colour)
+            }
+        };
+        let (valid, step) = (reduction.valid(), 100.0 * levels.step);
+        Ok(Self { width, height, kind, display, colour, extra, valid, step, levels, components })
+    }
+}
