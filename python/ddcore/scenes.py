@@ -173,7 +173,8 @@ def _surface(mask: NDArray[np.bool_], rng: np.random.Generator) -> _Field:
     """A column that holds a random quadratic surface, running from -1 to 1 over the region."""
     y, x = _standardise(np.argwhere(mask).astype(np.float64)).T
     height = rng.standard_normal(5) @ np.stack([x, y, x * x / 2, x * y / 2, y * y / 2])
-    return np.interp(height, (height.min(), height.max()), (-1, 1))[:, None]
+    surface: _Field = np.interp(height, (height.min(), height.max()), (-1, 1))
+    return surface[:, None]
 
 
 def _paint_means(labels: _Labels, channels: int, rng: np.random.Generator) -> Iterator[_Field]:
@@ -198,7 +199,8 @@ def _paint_textures(labels: _Labels, channels: int, rng: np.random.Generator) ->
     textures = [(wavelength, angle) for wavelength in (fine, 2.2 * fine) for angle in angles]
     mean, deviation = rng.uniform(108, 148, channels), rng.uniform(20, 30)
     for mask, choice in zip(_masks(labels), rng.permutation(len(textures)), strict=False):
-        pattern = _texture(mask, *textures[choice], rng) + 0.3 * _noise(mask, channels, rng)
+        wavelength, angle = textures[choice]
+        pattern = _texture(mask, wavelength, angle, rng) + 0.3 * _noise(mask, channels, rng)
         yield mean + deviation * _standardise(pattern)
 
 

@@ -1,0 +1,68 @@
+"""Type checks on arguments, with errors that name them."""
+
+from __future__ import annotations
+
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+_KIND_NAMES = {"b": "booleans", "i": "integers", "f": "floats"}
+
+
+def check_number(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    return float(value)
+
+
+def check_count(name: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if not least <= int(value) < 2**31:
+        raise ValueError(f"{name} must be at least {least} and under 2**31, not {value}")
+    return int(value)
+
+
+def check_text(name: str, value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError(f"{name} must be a string, not {value!r}")
+    return value
+
+
+def check_array(name: str, value: Any, kinds: str = "biuf") -> NDArray[Any]:
+    """`value` as an array, whose dtype must be of one of these numpy kinds."""
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} must be a rectangular array: {error}") from None
+    if array.dtype.kind not in kinds:
+        wanted = " or ".join(_KIND_NAMES[kind] for kind in kinds if kind in _KIND_NAMES)
+        found = f"{array.dtype} values" if array.ndim else type(value).__name__
+        raise TypeError(f"{name} must be an array of {wanted}, not {found}")
+    return array
+
+
+def check_plane(name: str, value: Any, size: tuple[int, ...], kinds: str = "biuf") -> NDArray[Any]:
+    """`value` as an array with one entry for each pixel."""
+    array = check_array(name, value, kinds)
+    if array.shape != size:
+        raise ValueError(f"{name} has shape {array.shape}; it needs one value a pixel, {size}")
+    return array
+
+
+def check_mask(mask: Any, size: tuple[int, ...]) -> NDArray[np.bool_]:
+    # Comparing, unlike casting, also repairs boolean bytes other than 0 and 1, as Pillow's are.
+    array = check_plane("mask", mask, size, "biu")
+    valid: NDArray[np.bool_] = np.not_equal(
+        array.view(np.uint8) if array.dtype == bool else array, 0, order="C"
+    )
+    return valid
+
+
+def as_ids(labels: NDArray[Any]) -> NDArray[np.uint32]:
+    """Integer labels of any range as uint32, equal where they were equal."""
+    if labels.dtype.itemsize > 4 and labels.size and not 0 <= labels.min() <= labels.max() < 2**32:
+        labels = np.unique(labels, return_inverse=True)[1].reshape(labels.shape)
+    return np.require(labels, np.uint32, ["C", "A"])

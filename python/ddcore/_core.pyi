@@ -1,0 +1,61 @@
+"""The Rust extension. Arrays must be C-contiguous and of the stated type."""
+
+from collections.abc import Callable
+from typing import Any, final
+
+import numpy as np
+from numpy.typing import NDArray
+from typing_extensions import Self
+
+__all__ = [
+    "MAX_BANDS",
+    "MAX_PIXELS",
+    "MODELS",
+    "Posterior",
+    "__version__",
+    "enlarge",
+    "reconstruct",
+    "region_means",
+]
+
+__version__: str
+MAX_BANDS: int
+MAX_PIXELS: int
+MODELS: list[str]
+
+@final
+class Posterior:
+    def __new__(
+        cls,
+        image: NDArray[Any],
+        *,
+        mask: NDArray[np.bool_] | None,
+        rgb: bool,
+        data_range: tuple[float, float] | None,
+        scale: float,
+        region_size: float | None,
+        cues: str,
+        models: list[str] | None,
+        prior: dict[str, float],
+        edges: NDArray[np.float32] | None,
+        features: NDArray[np.float32] | None,
+        atoms: NDArray[np.uint32] | None,
+        exact: bool,
+        workers: int | None,
+    ) -> Self: ...
+    @property
+    def n_atoms(self) -> int: ...
+    def atoms(self) -> NDArray[np.int32]: ...
+    def log_prob(self, labels: NDArray[np.uint32]) -> float: ...
+    def sample(
+        self, n: int, thin: int, init: NDArray[np.uint32] | None, seed: int
+    ) -> NDArray[np.int32]: ...
+    def segment(
+        self, effort: str, seed: int, progress: Callable[[float], None] | None
+    ) -> dict[str, Any]: ...
+
+def enlarge(atom_labels: NDArray[np.int32], labels: NDArray[np.int32]) -> NDArray[np.int32]: ...
+def region_means(image: NDArray[Any], labels: NDArray[np.int32]) -> NDArray[np.float64]: ...
+def reconstruct(
+    image: NDArray[Any], labels: NDArray[np.int32], models: NDArray[np.uint8]
+) -> NDArray[np.float32]: ...

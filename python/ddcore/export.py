@@ -1,0 +1,110 @@
+"""Writes results for other programs. Each file appears whole or not at all."""
+
+from __future__ import annotations
+
+import io
+import os
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._checks import check_array
+from ._files import FilePath, write_atomically
+from ._reading import is_tiff
+from ._segmentation import Segmentation
+
+__all__ = ["labels_suffix", "write_csv", "write_geojson", "write_labels", "write_picture"]
+
+_LARGEST_PNG_LABEL = 2**16 - 1
+
+
+def labels_suffix(labels: ArrayLike, *, like: FilePath | None = None) -> str:
+    """The suffix ".png", or ".tif" if the labels or the georeferencing of `like` need it."""
+    return ".tif" if np.max(labels) > _LARGEST_PNG_LABEL or _geo_tags(like) else ".png"
+
+
+def write_labels(path: FilePath, labels: ArrayLike, *, like: FilePath | None = None) -> None:
+    """Write a label image as a 16-bit PNG or a 32-bit TIFF, as the path's suffix says.
+
+    `like` is the file that was segmented. If it is a GeoTIFF, a TIFF gets its
+    georeferencing, and label 0 is declared as nodata.
+    """
+    array = check_array("labels", labels, "iu")
+    if array.ndim != 2 or array.size == 0 or not 0 <= array.min() <= array.max() < 2**31:
+        raise ValueError("labels must be a 2-D array of values from 0 to 2**31 - 1")
+    suffix = os.path.splitext(path)[1].lower()
+    if suffix in (".tif", ".tiff"):
+        import tifffile
+
+        from ._tiff import NODATA_TAG
+
+        tags = _geo_tags(like)
+        if tags:
+            tags.append((NODATA_TAG, "s", 0, "0", True))
+        values = array.astype(np.int32, copy=False)
+        with write_atomically(path) as file:
+            tifffile.imwrite(file, values, compression="zlib", extratags=tags, metadata=None)
+    elif suffix != ".png":
+        raise ValueError(f"path must end in .png or .tif, not {os.fspath(path)!r}")
+    elif labels_suffix(array, like=like) != ".png":
+        raise ValueError("path must end in .tif: PNG holds no georeferencing or label over 65535")
+    else:
+        write_picture(path, array.astype(np.uint16))
+
+
+def write_picture(path: FilePath, picture: NDArray[Any]) -> None:
+    """Write a picture, such as `Segmentation.overlay` returns, as a PNG."""
+    from PIL import Image
+
+    with write_atomically(path) as file:
+        # At higher levels, compressing a photograph takes longer than segmenting it.
+        Image.fromarray(picture).save(file, "PNG", compress_level=1)
+
+
+def write_csv(path: FilePath, segmentation: Segmentation) -> None:
+    """Write the table of regions, with a header row."""
+    import csv
+
+    text = io.StringIO()
+    writer = csv.DictWriter(text, list(segmentation.regions))
+    writer.writeheader()
+    writer.writerows(_rows(segmentation))
+    with write_atomically(path) as file:
+        file.write(text.getvalue().encode())
+
+
+def write_geojson(
+    path: FilePath, segmentation: Segmentation, *, like: FilePath | None = None
+) -> None:
+    """Write each region as a polygon, with its row of the table as properties.
+
+    `like` is the file that was segmented. If it is a GeoTIFF, coordinates are longitude
+    and latitude; otherwise they are x and y in pixels. This needs the `geo` extra.
+    """
+    import json
+
+    from ._polygons import trace_polygons
+
+    rows = _rows(segmentation)
+    polygons = trace_polygons(segmentation.labels, like if _geo_tags(like) else None)
+    features = [
+        {"type": "Feature", "id": row["label"], "properties": row, "geometry": polygon}
+        for row, polygon in zip(rows, polygons, strict=True)
+    ]
+    with write_atomically(path) as file:
+        file.write(json.dumps({"type": "FeatureCollection", "features": features}).encode())
+
+
+def _rows(segmentation: Segmentation) -> list[dict[str, Any]]:
+    table = segmentation.regions
+    rows = zip(*(column.tolist() for column in table.values()), strict=True)
+    return [dict(zip(table, row, strict=True)) for row in rows]
+
+
+def _geo_tags(path: FilePath | None) -> list[Any]:
+    if path is None or not is_tiff(path):
+        return []
+    from ._tiff import read_geo_tags
+
+    return read_geo_tags(path)
