@@ -1,0 +1,6 @@
+"""Runs the `ddcore` command as `python -m ddcore`."""
+
+from .cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

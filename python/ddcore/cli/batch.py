@@ -1,0 +1,165 @@
+"""Runs a command over many files: in parallel, resumably, and past the ones that fail."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .inputs import find_inputs
+from .options import positive_integer
+
+EXPECTED_ERRORS = (OSError, ValueError, TypeError, ImportError, MemoryError)
+
+
+@dataclass(frozen=True)
+class Task:
+    """One input file, and where its results go."""
+
+    source: Path
+    stem: Path
+    workers: int
+    inputs: frozenset[str]
+    """The real paths of all the batch's inputs."""
+
+    def output(self, ending: str) -> Path:
+        path = Path(f"{self.stem}{ending}")
+        if _real_path(path) in self.inputs:
+            raise ValueError(f"its output {path} is also an input; choose another folder with -o")
+        return path
+
+    def has_output(self, endings: Sequence[str]) -> bool:
+        """Whether an output with one of these endings was written since the input last changed."""
+        paths = [path for path in map(self.output, endings) if path.is_file()]
+        return any(path.stat().st_mtime >= self.source.stat().st_mtime for path in paths)
+
+
+def add_batch_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", type=Path, metavar="INPUT", help="image files, or folders of them")
+    add("-o", "--output", required=True, type=Path, metavar="DIR", help="where results go")
+    add("--resume", action="store_true", help="skip inputs whose results are already there")
+    add("--workers", type=positive_integer, metavar="N", help="threads (default: all cores)")
+    add("--jobs", type=positive_integer, metavar="N", help="files at once (default: one a thread)")
+    add("-q", "--quiet", action="store_true", help="print only errors")
+
+
+def run_batch(
+    arguments: argparse.Namespace,
+    process: Callable[[Task], str],
+    outputs: Sequence[Sequence[str]],
+) -> int:
+    """Calls `process`, which returns a line to print, on each input. Returns the exit status.
+
+    `outputs` lists the files that it writes, each by the endings that it may have.
+    """
+    stems = find_inputs(arguments.inputs, arguments.output)
+    if not stems:
+        raise ValueError(f"found no images in {', '.join(map(str, arguments.inputs))}")
+    if arguments.output.exists() and not arguments.output.is_dir():
+        raise ValueError(f"-o must name a folder, but {arguments.output} is a file")
+    arguments.output.mkdir(parents=True, exist_ok=True)
+    _configure_decoders()
+    threads = arguments.workers or _available_cores()
+    jobs = min(arguments.jobs or threads, threads, len(stems))
+    inputs = frozenset(map(_real_path, stems))
+    tasks = [Task(file, arguments.output / stems[file], threads // jobs, inputs) for file in stems]
+
+    def attempt(task: Task) -> tuple[bool, str]:
+        try:
+            # This also refuses the task, before it writes anything, if it would replace an input.
+            written = [task.has_output(endings) for endings in outputs]
+            if arguments.resume and all(written):
+                return True, f"{task.source}: already done"
+            task.stem.parent.mkdir(parents=True, exist_ok=True)
+            return True, f"{task.source}: {process(task)}"
+        except EXPECTED_ERRORS as error:
+            cause = describe(error)
+            named = cause.startswith((f"{task.source}:", f"cannot read {task.source}:"))
+            return False, f"ddcore: {cause}" if named else f"ddcore: {task.source}: {cause}"
+
+    failures = 0
+    with (
+        _reporter(len(tasks), arguments.quiet) as report,
+        closing(_in_parallel(attempt, tasks, jobs)) as outcomes,
+    ):
+        for succeeded, line in outcomes:
+            failures += not succeeded
+            report(succeeded, line)
+    if failures and len(tasks) > 1:
+        print(f"ddcore: {failures} of {len(tasks)} files failed", file=sys.stderr)
+    return 1 if failures else 0
+
+
+def describe(error: BaseException) -> str:
+    """An error's cause, on one line."""
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return "out of memory; with several files, try --jobs 1"
+    return " ".join(str(error).splitlines())
+
+
+def _in_parallel(
+    attempt: Callable[[Task], tuple[bool, str]], tasks: list[Task], jobs: int
+) -> Generator[tuple[bool, str], None, None]:
+    # Threads suffice, since decoding, segmenting and encoding all release the GIL.
+    if jobs == 1:
+        yield from map(attempt, tasks)
+        return
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        for future in as_completed([pool.submit(attempt, task) for task in tasks]):
+            yield future.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _reporter(total: int, quiet: bool) -> Iterator[Callable[[bool, str], None]]:
+    """Prints each file's outcome: above a progress bar, if there are several and a terminal."""
+    bar = None
+    if total > 1 and not quiet and sys.stderr.isatty():
+        from tqdm import tqdm
+
+        bar = tqdm(total=total, unit="file")
+
+    def report(succeeded: bool, line: str) -> None:
+        if not (quiet and succeeded):
+            # A file's name need not be valid text.
+            line = line.encode(errors="backslashreplace").decode()
+            (bar.write if bar else print)(line, file=sys.stdout if succeeded else sys.stderr)
+        if bar:
+            bar.update()
+
+    try:
+        yield report
+    finally:
+        if bar:
+            bar.close()
+
+
+def _configure_decoders() -> None:
+    """Settings for the whole process, which the command may change but the library may not."""
+    from PIL import Image
+
+    # read_image has a limit of its own, and reports in one line what decoders would log.
+    Image.MAX_IMAGE_PIXELS = None
+    for name in ("tifffile", "imagecodecs", "PIL"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+
+
+def _real_path(path: Path) -> str:
+    return os.path.realpath(path).casefold()
+
+
+def _available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

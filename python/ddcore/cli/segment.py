@@ -1,0 +1,57 @@
+"""`ddcore segment`: labels and overlays for image files."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+
+from .. import export, read_image, segment
+from .batch import Task, add_batch_arguments, run_batch
+from .options import add_model_arguments, model_options
+
+SUMMARY = "Segment image files, and write their labels and overlays."
+
+# The flags that ask for further outputs, and the ending of each.
+_ENDINGS = {
+    "overlay": ".overlay.png",
+    "csv": ".regions.csv",
+    "geojson": ".regions.geojson",
+    "save": ".segmentation.npz",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_batch_arguments(parser)
+    add = parser.add_argument_group("outputs beside STEM.labels.png or .tif").add_argument
+    add("--no-overlay", dest="overlay", action="store_false", help="omit STEM.overlay.png")
+    add("--csv", action="store_true", help="STEM.regions.csv: the table of regions")
+    add("--geojson", action="store_true", help="STEM.regions.geojson: polygons (needs rasterio)")
+    add("--save", action="store_true", help="STEM.segmentation.npz, for Segmentation.load")
+    add_model_arguments(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    options = model_options(arguments)
+    wanted = {kind: ending for kind, ending in _ENDINGS.items() if getattr(arguments, kind)}
+    if "geojson" in wanted:
+        # Without rasterio, fail now and not after each file's work.
+        importlib.import_module("ddcore._polygons")
+
+    def process(task: Task) -> str:
+        # Files are read with their bands last, however unlike an image their shape is.
+        result = segment(read_image(task.source), channel_axis=2, workers=task.workers, **options)
+        paths = {kind: task.output(ending) for kind, ending in wanted.items()}
+        if "overlay" in paths:
+            export.write_picture(paths["overlay"], result.overlay())
+        if "csv" in paths:
+            export.write_csv(paths["csv"], result)
+        if "geojson" in paths:
+            export.write_geojson(paths["geojson"], result, like=task.source)
+        if "save" in paths:
+            result.save(paths["save"])
+        labels = task.output(".labels" + export.labels_suffix(result.labels, like=task.source))
+        export.write_labels(labels, result.labels, like=task.source)
+        return f"{result.n_regions} region{'' if result.n_regions == 1 else 's'} in {labels}"
+
+    outputs = [[".labels.png", ".labels.tif"], *([ending] for ending in wanted.values())]
+    return run_batch(arguments, process, outputs)
