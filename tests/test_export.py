@@ -1,0 +1,82 @@
+"""Other programs can read what ddcore writes."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from ddcore import export, read_image, segment
+from ddcore._files import write_atomically
+from ddcore.cli import main
+from helpers import assert_partition, holed_mask
+
+
+@pytest.mark.parametrize(("largest", "suffix"), [(65535, ".png"), (65536, ".tif")])
+def test_labels_survive_a_round_trip(tmp_path, largest, suffix):
+    labels = np.array([[0, 1, 300], [300, largest, 2]], np.int32)
+    assert export.labels_suffix(labels) == suffix
+    export.write_labels(tmp_path / f"labels{suffix}", labels)
+    assert_array_equal(read_image(tmp_path / f"labels{suffix}"), labels)
+
+
+@pytest.mark.parametrize(("name", "label"), [("a.png", 65536), ("a.jpg", 1), ("a.tif", -1)])
+def test_labels_are_never_written_wrongly(tmp_path, name, label):
+    with pytest.raises(ValueError, match="must"):
+        export.write_labels(tmp_path / name, [[label]])
+
+
+def test_an_interrupted_write_leaves_the_old_file(tmp_path):
+    path = tmp_path / "kept"
+    path.write_bytes(b"old")
+
+    def write():
+        with write_atomically(path) as file:
+            file.write(b"half")
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write()
+    assert [(file.name, file.read_bytes()) for file in tmp_path.iterdir()] == [("kept", b"old")]
+
+
+def test_csv_holds_the_table(result, tmp_path):
+    export.write_csv(tmp_path / "regions.csv", result)
+    with open(tmp_path / "regions.csv", newline="") as file:
+        columns = {name: values for name, *values in zip(*csv.reader(file), strict=True)}
+    assert columns == {name: list(map(str, v.tolist())) for name, v in result.regions.items()}
+
+
+def test_polygons_enclose_their_regions_and_not_their_holes(image, tmp_path):
+    pytest.importorskip("rasterio")
+    result = segment(image, mask=holed_mask())
+    export.write_geojson(tmp_path / "regions.geojson", result)
+    features = json.loads((tmp_path / "regions.geojson").read_text())["features"]
+    assert len(features) == result.n_regions
+    for feature in features:
+        rings = [np.transpose(ring) for ring in feature["geometry"]["coordinates"]]
+        signed_area = sum(x[:-1] @ y[1:] - x[1:] @ y[:-1] for x, y in rings) / 2
+        assert signed_area == feature["properties"]["area"]
+
+
+def test_a_geotiff_keeps_its_place_and_its_nodata(image, tmp_path):
+    rasterio = pytest.importorskip("rasterio")
+    from rasterio.features import rasterize
+    from rasterio.warp import transform_geom
+
+    mask, transform = holed_mask(), rasterio.Affine(30, 0, 500_000, 0, -30, 4_600_000)
+    profile = {"height": 48, "width": 64, "count": 6, "dtype": "int16", "nodata": -9999}
+    with rasterio.open(
+        tmp_path / "map.tif", "w", crs="EPSG:32633", transform=transform, compress="lzw", **profile
+    ) as file:
+        file.write(np.where(mask, np.tile(image, 2).transpose(2, 0, 1).astype(np.int16), -9999))
+    assert main(["segment", str(tmp_path / "map.tif"), "-o", str(tmp_path), "--geojson"]) == 0
+
+    with rasterio.open(tmp_path / "map.labels.tif") as file:
+        assert (file.crs.to_epsg(), file.transform, file.nodata) == (32633, transform, 0)
+        labels = file.read(1)
+    assert_partition(labels, mask)
+    features = json.loads((tmp_path / "map.regions.geojson").read_text())["features"]
+    shapes = [(transform_geom("EPSG:4326", "EPSG:32633", f["geometry"]), f["id"]) for f in features]
+    assert_array_equal(rasterize(shapes, labels.shape, transform=transform), labels)
