@@ -1,0 +1,101 @@
+//! Partitions of a graph's nodes into connected parts.
+
+use crate::{Graph, NONE};
+
+/// A partition into connected parts, numbered in the order of their first nodes.
+///
+/// The numbering is canonical, so equal partitions compare equal.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Partition {
+    labels: Vec<u32>,
+    count: usize,
+}
+
+impl Partition {
+    /// The connected components over the edges for which `joined(edge, a, b)` holds.
+    pub fn components(graph: &Graph, mut joined: impl FnMut(usize, usize, usize) -> bool) -> Self {
+        // A union-find whose roots are the lowest nodes, so that one pass can number them.
+        let mut parents: Vec<u32> = (0..graph.node_count() as u32).collect();
+        for (edge, &[a, b]) in graph.ends().iter().enumerate() {
+            if joined(edge, a as usize, b as usize) {
+                let (a, b) = (find_root(&mut parents, a), find_root(&mut parents, b));
+                parents[a.max(b) as usize] = a.min(b);
+            }
+        }
+        let mut labels = vec![NONE; parents.len()];
+        let mut count = 0;
+        for (node, &parent) in parents.iter().enumerate() {
+            if parent as usize == node {
+                labels[node] = count as u32;
+                count += 1;
+            } else {
+                labels[node] = labels[parent as usize];
+            }
+        }
+        Self { labels, count }
+    }
+
+    /// The connected pieces of a labelling.
+    pub fn from_labels(graph: &Graph, labels: &[u32]) -> Self {
+        Self::components(graph, |_, a, b| labels[a] == labels[b])
+    }
+
+    /// Every node on its own.
+    pub fn singletons(graph: &Graph) -> Self {
+        Self::components(graph, |_, _, _| false)
+    }
+
+    /// One part for each connected component of the graph.
+    pub fn whole(graph: &Graph) -> Self {
+        Self::components(graph, |_, _, _| true)
+    }
+
+    /// The coarsest partition that refines both.
+    pub fn meet(&self, other: &Self, graph: &Graph) -> Self {
+        Self::components(graph, |_, a, b| {
+            self.labels[a] == self.labels[b] && other.labels[a] == other.labels[b]
+        })
+    }
+
+    /// Joins our parts as `coarser`, a partition of the contracted graph, says.
+    pub fn then(&self, coarser: &Self) -> Self {
+        let labels = self.labels.iter().map(|&part| coarser.label(part)).collect();
+        Self { labels, count: coarser.count }
+    }
+
+    /// The first node of each part.
+    pub fn first_nodes(&self) -> Vec<u32> {
+        let mut firsts = Vec::with_capacity(self.count);
+        for (&label, node) in self.labels.iter().zip(0..) {
+            if label as usize == firsts.len() {
+                firsts.push(node);
+            }
+        }
+        firsts
+    }
+
+    /// The part of one node.
+    #[inline]
+    pub fn label(&self, node: u32) -> u32 {
+        self.labels[node as usize]
+    }
+
+    /// The part of every node.
+    pub fn labels(&self) -> &[u32] {
+        &self.labels
+    }
+
+    /// The number of parts.
+    pub fn count(&self) -> usize {
+        self.count
+    }
+}
+
+/// Finds a root in a union-find forest, halving the path on the way.
+pub(crate) fn find_root(parents: &mut [u32], mut item: u32) -> u32 {
+    while parents[item as usize] != item {
+        parents[item as usize] = parents[parents[item as usize] as usize];
+        item = parents[item as usize];
+    }
+    item
+}

@@ -1,0 +1,38 @@
+//! How many pixels of an image tell as much as one independent pixel would.
+
+use ddcore_graph::Partition;
+
+use crate::energy::Likelihood;
+use crate::math::{inverse, quadratic_form};
+use crate::models::shading;
+use crate::posterior::Posterior;
+
+/// The correlation area of the colour residuals, in pixels: about 1 for white noise.
+///
+/// Each region of `pilot` gets a smooth surface. If the residuals were independent, an atom's mean
+/// residual would have the pixels' variance over the atom's area. The factor by which it has more is
+/// the correlation area, as far as atoms can show it.
+pub fn correlation_area(posterior: &Posterior, pilot: &Partition) -> f64 {
+    let likelihood = Likelihood { beta: 1.0, ..posterior.energy.likelihood.clone() };
+    let channels = likelihood.channels;
+    let fits: Vec<_> = (posterior.regions(pilot).iter())
+        .map(|region| {
+            let (surface, noise) = shading::fit(&likelihood, region);
+            let covariance = noise.covariance();
+            // A blank background has no residuals, and must not speak for the rest of the image.
+            let variance = (0..channels).map(|i| covariance[i][i]).sum::<f64>() / channels as f64;
+            (surface, inverse(&covariance), 1.0 - likelihood.floor / variance)
+        })
+        .collect();
+
+    let (mut total, mut weights) = (0.0, f64::MIN_POSITIVE);
+    for (atom, &region) in posterior.atoms.iter().zip(pilot.labels()) {
+        let (surface, precision, weight) = &fits[region as usize];
+        let fitted = surface.sum_over(&atom.surface);
+        let residual = std::array::from_fn(|i| atom.colour.sum[i] - fitted[i]);
+        let weight = weight.max(0.0);
+        total += weight * quadratic_form(precision, residual) / (atom.area() * channels as f64);
+        weights += weight;
+    }
+    (total / weights).max(1.0)
+}

@@ -1,0 +1,36 @@
+//! The posterior of Tu and Zhu over a region adjacency graph, and an exact sampler for it.
+//!
+//! [`Pixels`] are summed once into the [`Statistics`] of atoms. A [`Posterior`] gives every partition
+//! of the atoms an energy, a [`Chain`] draws from it with moves that [`Particles`] guide, [`search`]
+//! anneals such chains for one best answer, and [`refine`] finishes its boundaries pixel by pixel.
+
+mod chain;
+mod choices;
+mod codebook;
+mod correlation;
+mod energy;
+mod greedy;
+mod math;
+pub mod models;
+mod moves;
+mod particles;
+mod pixels;
+mod posterior;
+mod refine;
+mod search;
+mod state;
+mod statistics;
+
+pub use chain::{Chain, MoveMix, Tally};
+pub use choices::{Choices, Generator};
+pub use codebook::{CELLS, Codebook};
+pub use correlation::correlation_area;
+pub use energy::{Energy, Likelihood, Prior};
+pub use greedy::greedy;
+pub use moves::Move;
+pub use particles::{Guidance, Particles};
+pub use pixels::{FeatureGrid, Pixels};
+pub use posterior::{Posterior, Solution};
+pub use refine::{Lattice, PixelEnergy, Refinement, Tension, refine};
+pub use search::{Schedule, search};
+pub use statistics::{MAX_FEATURES, Statistics};

@@ -1,0 +1,98 @@
+//! What the models observe at each pixel.
+
+use crate::codebook::Codebook;
+use crate::models::texture::FILTERS;
+
+/// Feature vectors on a grid that may be coarser than the pixels.
+#[derive(Clone, Copy, Debug)]
+pub struct FeatureGrid<'a> {
+    /// Row-major vectors.
+    pub data: &'a [f32],
+    /// The length of a vector, at most [`MAX_FEATURES`](crate::MAX_FEATURES); 0 for none.
+    pub depth: usize,
+    /// The number of cells in a row.
+    pub width: usize,
+    /// The side of a cell, in pixels.
+    pub stride: usize,
+}
+
+impl FeatureGrid<'_> {
+    /// No features.
+    pub const EMPTY: Self = Self { data: &[], depth: 0, width: 0, stride: 1 };
+}
+
+/// Row-major observations of an image.
+pub struct Pixels<'a> {
+    /// The length of a row.
+    pub width: usize,
+    /// The number of rows.
+    pub height: usize,
+    /// One to three planes, on a scale of about 0 to 100.
+    pub colour: Vec<&'a [f32]>,
+    /// The colour that the models' priors are centred on. It is taken off every pixel.
+    pub origin: [f64; 3],
+    /// The variance that quantisation hides.
+    pub floor: f64,
+    /// The colour clusters, relative to `origin`.
+    pub codebook: Codebook,
+    /// The codebook cell of each pixel.
+    pub cells: Vec<u8>,
+    /// Quantised filter responses.
+    pub texture: &'a [[u8; FILTERS]],
+    /// Further features, which every model explains alike.
+    pub features: FeatureGrid<'a>,
+}
+
+impl<'a> Pixels<'a> {
+    /// Fits a codebook to the pixels for which `counts(index)` holds.
+    pub fn new(
+        width: usize,
+        colour: Vec<&'a [f32]>,
+        floor: f64,
+        texture: &'a [[u8; FILTERS]],
+        features: FeatureGrid<'a>,
+        counts: impl Fn(usize) -> bool,
+    ) -> Self {
+        let chosen = spread_sample(texture.len(), counts);
+        let sample: Vec<Vec<f32>> =
+            colour.iter().map(|plane| chosen.iter().map(|&pixel| plane[pixel]).collect()).collect();
+        let mut codebook = Codebook::fit(&sample, floor);
+        let cells = codebook.assign(&colour);
+
+        let mut origin = [0.0; 3];
+        for ((origin, values), centres) in origin.iter_mut().zip(&sample).zip(&mut codebook.centres)
+        {
+            *origin =
+                values.iter().copied().map(f64::from).sum::<f64>() / chosen.len().max(1) as f64;
+            centres.iter_mut().for_each(|centre| *centre -= *origin);
+        }
+        let height = texture.len() / width;
+        Self { width, height, colour, origin, floor, codebook, cells, texture, features }
+    }
+
+    /// The colour of a pixel, relative to the origin. Channels that the image lacks are 0.
+    #[inline(always)]
+    pub fn colour_at(&self, pixel: usize) -> [f64; 3] {
+        std::array::from_fn(|channel| {
+            let plane = self.colour.get(channel);
+            plane.map_or(0.0, |plane| f64::from(plane[pixel]) - self.origin[channel])
+        })
+    }
+}
+
+/// About two thousand of the pixels that count, spread evenly without following rows or columns.
+fn spread_sample(pixel_count: usize, counts: impl Fn(usize) -> bool) -> Vec<usize> {
+    const WANTED: usize = 2048;
+    const GOLDEN: f64 = 0.618_033_988_749_895;
+    let spread = |count: usize| {
+        (0..WANTED).map(move |i| ((i as f64 * GOLDEN).fract() * count as f64) as usize)
+    };
+    if pixel_count > WANTED {
+        let sample: Vec<_> = spread(pixel_count).filter(|&pixel| counts(pixel)).collect();
+        if 2 * sample.len() > WANTED {
+            return sample;
+        }
+    }
+    let all: Vec<_> = (0..pixel_count).filter(|&pixel| counts(pixel)).collect();
+    if all.len() > WANTED { spread(all.len()).map(|index| all[index]).collect() } else { all }
+}
