@@ -1,0 +1,18 @@
+//! Times the network on a 481 x 321 image; `RAYON_NUM_THREADS` sets the number of threads.
+
+use std::{hint::black_box, time::Instant};
+
+fn main() {
+    let (width, height) = (481, 321);
+    let plane: Vec<_> = (0..width * height).map(|index| (index % 251) as f32 / 250.0).collect();
+    let milliseconds = |_| {
+        let start = Instant::now();
+        black_box(ddcore_network::infer(&[&plane, &plane, &plane], width, height));
+        start.elapsed().as_secs_f64() * 1e3
+    };
+    // Entering the pool once, as a pipeline does, spares each layer a hand-over between threads.
+    let mut times: Vec<_> = rayon::scope(|_| (0..200).map(milliseconds).collect());
+    let first = times[0];
+    times.sort_by(f64::total_cmp);
+    println!("first {first:.1} ms, least {:.1} ms, median {:.1} ms", times[0], times[100]);
+}
