@@ -20,13 +20,13 @@ from scipy import ndimage, sparse, special
 from scipy.io import loadmat
 
 CRATE = Path(__file__).resolve().parents[1] / "crates" / "ddcore-image"
-HINGES = 16
-SCENES = 240
+HINGES = 24
+SCENES = 80 * ["mean", "variance", "texture", "texture", "shading"]
 SCENE_SIDE = 160
-STEPS = 12_000
+STEPS = 20_000
 BATCH = 512
-# Examples per pixel of an image, on and off the borders of its atoms.
-BORDER_RATE, INTERIOR_RATE = 0.015, 0.005
+# Examples per image, on and off the borders of its atoms. Scenes, being smaller, give half.
+ON_BORDERS, OFF_BORDERS = 2400, 600
 
 
 class FrontEnd(NamedTuple):
@@ -85,12 +85,14 @@ def texture(rng: np.random.Generator) -> np.ndarray:
     return field / field.std()
 
 
-def scene(rng: np.random.Generator, grey: bool) -> tuple[np.ndarray, list[np.ndarray]]:
+def scene(
+    rng: np.random.Generator, grey: bool, kind: str
+) -> tuple[np.ndarray, list[np.ndarray]]:
     """Curved regions that differ in mean, variance, texture or shading, under noise."""
     truth = np.argmax([smooth_field(rng, 4) for _ in range(rng.integers(1, 8))], axis=0)
-    bands, kind = 1 if grey else 3, rng.choice(["mean", "variance", "texture", "shading"])
+    bands = 1 if grey else 3
     contrast = np.exp(rng.uniform(np.log(6), np.log(40)))
-    noise = contrast * rng.uniform(0, 1.1 if kind == "mean" else 0.4)
+    noise = contrast * max(0, rng.uniform(-0.2, 1.1 if kind == "mean" else 0.5))
     ground = rng.uniform(90, 165, bands)
     image = np.zeros((*truth.shape, bands))
     for region, rank in enumerate(rng.permutation(truth.max() + 1)):
@@ -127,7 +129,8 @@ def beside_border(labels: np.ndarray) -> np.ndarray:
 def examples(found: FrontEnd, truths: list[np.ndarray], rng: np.random.Generator) -> np.ndarray:
     """Rows of target, crest and measurements, at random pixels."""
     border = beside_border(found.atoms)
-    rate = np.where(border, BORDER_RATE / border.mean(), INTERIOR_RATE / (1 - border.mean()))
+    rate = np.where(border, ON_BORDERS / border.sum(), OFF_BORDERS / (~border).sum())
+    rate *= 0.5 if len(border) == SCENE_SIDE else 1
     chosen = y, x = np.nonzero(rng.random(border.shape) < rate)
     on = np.mean([separated(found.atoms, truth)[chosen] for truth in truths], axis=0)
     off = np.mean([beside_border(truth)[chosen] for truth in truths], axis=0)
@@ -189,7 +192,7 @@ def main() -> None:
     dump = build_dump()
     for name, grey in (("colour", False), ("grey", True)):
         rng = np.random.default_rng(0)
-        pictures = [*photographs(folder, grey), *(scene(rng, grey) for _ in range(SCENES))]
+        pictures = [*photographs(folder, grey), *(scene(rng, grey, kind) for kind in SCENES)]
         tables = [examples(front_end(dump, image), truths, rng) for image, truths in pictures]
         write(fit(np.concatenate(tables), rng), name)
 

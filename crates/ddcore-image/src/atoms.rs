@@ -1,29 +1,28 @@
 //! Atoms: watershed basins, with the large ones cut by a lattice and the small ones merged.
 
 use crate::basins::basins;
-use crate::labels::{Sets, areas, for_each_difference};
-use crate::{MASKED, Plane, connected_labels};
+use crate::labels::{Sets, areas, for_each_difference, renumber};
+use crate::{Plane, connected_labels};
 
 /// Basins above this many lattice cells in area are cut along the lattice.
-const LARGEST_BASIN: f32 = 1.5;
-/// On level ground, pieces below this many cells in area are merged.
-const SMALLEST_ATOM: f32 = 0.5;
+const LARGEST_BASIN: f32 = 1.0;
+/// Pieces below the first of these areas, in cells, are merged. Those below the second are merged
+/// while there are more pieces than cells.
+const SMALL_AREAS: [f32; 2] = [0.2, 0.6];
 /// A piece walled in by a ridge of height 1 counts as this many times larger.
 const WALL_BONUS: f32 = 30.0;
 /// A border between two lattice cells counts as this much higher, which keeps atoms compact.
-const LATTICE_PENALTY: f32 = 1.15;
+const LATTICE_PENALTY: f32 = 1.3;
 
 /// Splits the valid pixels into 4-connected atoms that follow the ridges of `edges`, about one per
-/// `spacing` squared. Returns labels `0..count` in raster order, [`MASKED`] elsewhere, and the count.
+/// `spacing` squared. Returns labels `0..count` in raster order, [`MASKED`](crate::MASKED) elsewhere, and the count.
 pub fn atoms(edges: &Plane, valid: Option<&Plane<bool>>, spacing: f32) -> (Plane<u32>, usize) {
     let lattice = Lattice::new(edges.size(), spacing.max(1.0));
     let mut labels = basins(edges, valid);
     lattice.cut_large(&mut labels);
     let count = connected_labels(&mut labels);
     let (numbers, count) = merge_small(&labels, count, edges, &lattice).numbered();
-    for label in &mut labels.data {
-        *label = numbers.get(*label as usize).copied().unwrap_or(MASKED);
-    }
+    renumber(&mut labels, &numbers);
     (labels, count)
 }
 
@@ -144,20 +143,29 @@ fn merge_small(labels: &Plane<u32>, count: usize, edges: &Plane, lattice: &Latti
     let mut order: Vec<_> = borders.iter().enumerate().map(key).collect();
     order.sort_unstable();
 
-    let mut sets = Sets::new(count);
-    for key in order {
-        let border = &borders[key as u32 as usize];
-        let [a, b] = border.pieces.map(|piece| sets.find(piece));
-        let sides = [pieces[a as usize], pieces[b as usize]];
-        let too_small = |piece: &Piece| {
-            let held = (piece.area * border.sum / border.terms - piece.volume).max(0.0);
-            piece.area + WALL_BONUS * held < SMALLEST_ATOM * lattice.cell_area
-        };
-        if a != b && sides.iter().any(too_small) {
-            let union = &mut pieces[sets.join(a, b) as usize];
-            (union.area, union.volume) =
-                (sides[0].area + sides[1].area, sides[0].volume + sides[1].volume);
-        }
+    let cells = (pieces.iter().map(|piece| piece.area).sum::<f32>() / lattice.cell_area) as usize;
+    let (mut sets, mut remaining) = (Sets::new(count), count);
+    for (small_area, enough) in SMALL_AREAS.into_iter().zip([0, cells]) {
+        order.retain(|&key| {
+            let border = &borders[key as u32 as usize];
+            let [a, b] = border.pieces.map(|piece| sets.find(piece));
+            if a == b || remaining <= enough {
+                return false;
+            }
+            let sides = [pieces[a as usize], pieces[b as usize]];
+            let too_small = |piece: &Piece| {
+                let held = (piece.area * border.sum / border.terms - piece.volume).max(0.0);
+                piece.area + WALL_BONUS * held < small_area * lattice.cell_area
+            };
+            let merge = sides.iter().any(too_small);
+            if merge {
+                let union = &mut pieces[sets.join(a, b) as usize];
+                union.area = sides[0].area + sides[1].area;
+                union.volume = sides[0].volume + sides[1].volume;
+                remaining -= 1;
+            }
+            !merge
+        });
     }
     sets
 }

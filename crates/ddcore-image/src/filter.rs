@@ -70,11 +70,6 @@ impl Plane {
         double_row(row, padded);
     }
 
-    /// The rows above, at and below `y`, repeating the first and last.
-    pub(crate) fn rows_around(&self, y: usize) -> [&[f32]; 3] {
-        [y.saturating_sub(1), y, (y + 1).min(self.height - 1)].map(|y| self.row(y))
-    }
-
     /// Scharr's gradient along row `y`, per pixel. Border pixels take their inner neighbours'.
     pub(crate) fn gradient_row(&self, y: usize, along_x: &mut [f32], along_y: &mut [f32]) {
         let y = if self.height >= 3 { y.clamp(1, self.height - 2) } else { y };

@@ -181,10 +181,15 @@ impl<'a> Image<'a> {
         }
     }
 
-    /// The values of at most `limit` valid pixels, spread evenly but on no regular lattice.
+    /// At most `limit` valid pixels, spread evenly but on no regular lattice.
+    pub(crate) fn sample_pixels(&self, limit: usize) -> Vec<usize> {
+        sample_pixels(self.width * self.height, self.mask, limit)
+    }
+
+    /// The values at [`Self::sample_pixels`].
     #[allow(clippy::useless_conversion, reason = "one body serves every storage type")]
     pub(crate) fn sample(&self, limit: usize) -> Vec<f32> {
-        let pixels = sample_pixels(self.width * self.height, self.mask, limit);
+        let pixels = self.sample_pixels(limit);
         let mut sample = Vec::with_capacity(pixels.len() * self.bands);
         with_values!(self.samples, values => for pixel in pixels {
             sample.extend(values[pixel * self.bands..][..self.bands].iter().map(|&value| f32::from(value)));

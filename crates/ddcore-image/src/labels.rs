@@ -137,3 +137,10 @@ pub(crate) fn areas(labels: &Plane<u32>, count: usize) -> Vec<u32> {
     }
     areas
 }
+
+/// Replaces each label by its entry in `numbers`.
+pub(crate) fn renumber(labels: &mut Plane<u32>, numbers: &[u32]) {
+    for label in &mut labels.data {
+        *label = numbers.get(*label as usize).copied().unwrap_or(MASKED);
+    }
+}

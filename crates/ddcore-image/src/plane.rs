@@ -59,6 +59,16 @@ impl<T> Plane<T> {
         &mut self.data[y * self.width..][..self.width]
     }
 
+    /// Width and height.
+    pub fn size(&self) -> (usize, usize) {
+        (self.width, self.height)
+    }
+
+    /// The rows above, at and below `y`, repeating the first and last.
+    pub(crate) fn rows_around(&self, y: usize) -> [&[T]; 3] {
+        [self.row(y.saturating_sub(1)), self.row(y), self.row((y + 1).min(self.height - 1))]
+    }
+
     /// The rows, from the top.
     pub fn rows(&self) -> std::slice::ChunksExact<'_, T> {
         self.data.chunks_exact(self.width.max(1))
@@ -122,13 +132,6 @@ impl<T: Copy + Default + Send> Plane<T> {
             }
         });
         planes
-    }
-}
-
-impl<T> Plane<T> {
-    /// Width and height.
-    pub fn size(&self) -> (usize, usize) {
-        (self.width, self.height)
     }
 }
 

@@ -10,8 +10,10 @@ pub const TEXTURE_FILTERS: usize = 4;
 pub const TEXTURE_BINS: usize = 8;
 
 /// Under white noise, the octiles of each scale's energy over that of the next coarser scale.
-const OCTILES: [[f32; TEXTURE_BINS - 1]; 2] =
-    [[4.0, 8.0, 12.0, 18.0, 27.0, 43.0, 85.0], [14.0, 25.0, 38.0, 55.0, 80.0, 125.0, 240.0]];
+const OCTILES: [[f32; TEXTURE_BINS - 1]; 2] = [
+    [8.286, 13.97, 19.94, 27.12, 36.87, 52.62, 88.9],
+    [13.5, 24.36, 36.72, 52.41, 74.94, 112.9, 203.5],
+];
 
 /// Per pixel: the orientation at the fine and the middle scale, then the ratios of fine to middle
 /// and of middle to coarse energy. None depends on contrast, and under white noise each is uniform.

@@ -5,20 +5,20 @@ use rayon::prelude::*;
 use super::tensor::{Tensor, agreement, gradient_energy};
 use crate::bank::SCALES;
 use crate::filter::{NARROW, WIDE};
-use crate::math::{add_scaled, log2, update};
+use crate::math::{add_scaled, larger, log2, update};
 use crate::plane::scratch_rows;
 use crate::{Features, FilterBank, Plane, Working};
 
 /// Pixels along the side of a texture cell.
 const CELL: usize = 4;
 /// About the energy that dither leaves at each scale of the bank, in squared quantisation steps.
-const DITHER_ENERGY: [f32; SCALES] = [0.3, 0.02, 0.0004];
+const DITHER_ENERGY: [f32; SCALES] = [0.28, 0.01, 0.0002];
 
 /// Evidence for boundaries, mostly logarithms of gradient energies, so that sums of it can express
 /// contrast relative to the surround. Public for the recipe that fits the constants.
 #[derive(Debug, Clone)]
 pub struct Measurements {
-    /// At full size, in 0..1: how far the finest gradient stands above its neighbours.
+    /// At full size: how far the finest gradient stands above its neighbours, or 0.
     pub crest: Plane,
     /// At half size.
     pub fine: Vec<Plane>,
@@ -150,9 +150,9 @@ impl Colour {
             .into_iter()
             .reduce(|sum, energy| sum.combine(&energy, |a, b| a + b))
             .expect("there is a brightness group");
-        let crest = finest
-            .blurred(WIDE, 1)
-            .combine(&finest, |around, own| own / (own + 2.0 * around + 4.0 * floor));
+        let crest = finest.blurred(WIDE, 1).combine(&finest, |around, own| {
+            larger(own / (own + 2.0 * around + 4.0 * floor) - 1.0 / 3.0, 0.0)
+        });
         Self { crest, fine, coarse, contour }
     }
 }

@@ -8,6 +8,11 @@ use crate::{Kind, Plane};
 
 /// Cells scored at once: enough to hide the latency of additions, few enough for the registers.
 const BLOCK: usize = 64;
+/// Probabilities drop by this share off the crest, which places a ridge to the pixel even where
+/// the logistic function has flattened its top.
+const DIP: f32 = 0.2;
+/// About the crest of a clean step.
+const STEP_CREST: f32 = 0.12;
 
 static GREY: LazyLock<Constants> = LazyLock::new(|| Constants::parse(include_str!("grey.txt")));
 static COLOUR: LazyLock<Constants> = LazyLock::new(|| Constants::parse(include_str!("colour.txt")));
@@ -54,7 +59,10 @@ pub(super) fn edges(measurements: &Measurements, kind: Kind) -> Plane {
     let (crest, weight) = (&measurements.crest, constants.crest);
     Plane::from_rows(crest.size(), size.0 + 2, |y, row, scratch| {
         log_odds.doubled_row(y, row, scratch);
-        update(row, crest.row(y), |log_odds, crest| logistic(log_odds + weight * crest));
+        update(row, crest.row(y), |log_odds, crest| {
+            let dip = DIP * larger(1.0 - crest / STEP_CREST, 0.0);
+            logistic(log_odds + weight * crest) * (1.0 - dip)
+        });
     })
 }
 
