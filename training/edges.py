@@ -21,7 +21,7 @@ from scipy.io import loadmat
 
 CRATE = Path(__file__).resolve().parents[1] / "crates" / "ddcore-image"
 HINGES = 24
-SCENES = 80 * ["mean", "variance", "texture", "texture", "shading"]
+SCENES = 70 * ["mean", "mean", "variance", "texture", "texture", "shading"]
 SCENE_SIDE = 160
 STEPS = 20_000
 BATCH = 512
@@ -85,19 +85,19 @@ def texture(rng: np.random.Generator) -> np.ndarray:
     return field / field.std()
 
 
-def scene(
-    rng: np.random.Generator, grey: bool, kind: str
-) -> tuple[np.ndarray, list[np.ndarray]]:
+def scene(rng: np.random.Generator, grey: bool, kind: str) -> tuple[np.ndarray, list[np.ndarray]]:
     """Curved regions that differ in mean, variance, texture or shading, under noise."""
     truth = np.argmax([smooth_field(rng, 4) for _ in range(rng.integers(1, 8))], axis=0)
-    bands = 1 if grey else 3
+    bands = 1 if grey else rng.choice([3, 2, 4, 8], p=[0.7, 0.1, 0.1, 0.1])
     contrast = np.exp(rng.uniform(np.log(6), np.log(40)))
     noise = contrast * max(0, rng.uniform(-0.2, 1.1 if kind == "mean" else 0.5))
     ground = rng.uniform(90, 165, bands)
+    # Whether the bands share their noise, and whether the means differ in brightness alone.
+    shared, ladder = grey | (rng.random(2) < 0.3)
     image = np.zeros((*truth.shape, bands))
     for region, rank in enumerate(rng.permutation(truth.max() + 1)):
-        white = rng.normal(size=image.shape)
-        level = contrast * (rank - truth.max() / 2 if grey else rng.normal(size=bands))
+        white = rng.normal(size=truth.shape)[..., None] if shared else rng.normal(size=image.shape)
+        level = contrast * (rank - truth.max() / 2 if ladder else rng.normal(size=bands))
         if kind == "mean":
             values = level + noise * white
         elif kind == "variance":

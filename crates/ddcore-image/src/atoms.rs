@@ -2,7 +2,7 @@
 
 use crate::basins::basins;
 use crate::labels::{Sets, areas, for_each_difference, renumber};
-use crate::{Plane, connected_labels};
+use crate::{MASKED, Plane, connected_labels};
 
 /// Basins above this many lattice cells in area are cut along the lattice.
 const LARGEST_BASIN: f32 = 1.0;
@@ -15,7 +15,7 @@ const WALL_BONUS: f32 = 30.0;
 const LATTICE_PENALTY: f32 = 1.3;
 
 /// Splits the valid pixels into 4-connected atoms that follow the ridges of `edges`, about one per
-/// `spacing` squared. Returns labels `0..count` in raster order, [`MASKED`](crate::MASKED) elsewhere, and the count.
+/// `spacing` squared. Returns labels `0..count` in raster order, [`MASKED`] elsewhere, and the count.
 pub fn atoms(edges: &Plane, valid: Option<&Plane<bool>>, spacing: f32) -> (Plane<u32>, usize) {
     let lattice = Lattice::new(edges.size(), spacing.max(1.0));
     let mut labels = basins(edges, valid);
@@ -95,36 +95,40 @@ struct Border {
     /// The sum of the edge map on both sides, and the number of terms.
     sum: f32,
     terms: f32,
-    /// The previous border found with the same later piece.
-    previous: u32,
 }
 
 fn borders(labels: &Plane<u32>, count: usize, edges: &Plane) -> Vec<Border> {
     let mut borders: Vec<Border> = Vec::with_capacity(3 * count);
-    let mut latest = vec![u32::MAX; count];
-    let mut add = |a: usize, b: usize| {
-        let (first, second) = (labels.data[a], labels.data[b]);
-        let pieces = [first.min(second), first.max(second)];
-        let Some(latest) = latest.get_mut(pieces[1] as usize) else { return };
-        let sum = edges.data[a] + edges.data[b];
-        let mut index = *latest;
-        while let Some(border) = borders.get_mut(index as usize) {
-            if border.pieces[0] == pieces[0] {
+    // An open hash table of indices. A planar graph has under three borders a piece, so it stays
+    // sparse, and probes are far better predicted than walks along lists of neighbours.
+    let mut table = vec![u32::MAX; (8 * count).next_power_of_two()];
+    let last_slot = table.len() - 1;
+    let mut add = |labels: [u32; 2], sum: f32| {
+        let pieces = [labels[0].min(labels[1]), labels[0].max(labels[1])];
+        if pieces[1] == MASKED {
+            return;
+        }
+        let mut slot =
+            8 * pieces[1] as usize + (pieces[0].wrapping_mul(0x9E37_79B1) >> 26) as usize;
+        while let Some(border) = borders.get_mut(table[slot & last_slot] as usize) {
+            if border.pieces == pieces {
                 border.sum += sum;
                 border.terms += 2.0;
                 return;
             }
-            index = border.previous;
+            slot += 1;
         }
-        let previous = std::mem::replace(latest, borders.len() as u32);
-        borders.push(Border { pieces, sum, terms: 2.0, previous });
+        table[slot & last_slot] = borders.len() as u32;
+        borders.push(Border { pieces, sum, terms: 2.0 });
     };
-    let width = labels.width;
-    for (y, row) in labels.rows().enumerate() {
-        let start = y * width;
-        for_each_difference(row, &row[1..], |x| add(start + x, start + x + 1));
-        if y > 0 {
-            for_each_difference(row, labels.row(y - 1), |x| add(start + x, start + x - width));
+
+    for y in 0..labels.height {
+        let ([above, row, _], [edges_above, edges, _]) =
+            (labels.rows_around(y), edges.rows_around(y));
+        for (others, other_edges) in [(&row[1..], &edges[1..]), (above, edges_above)] {
+            for_each_difference(row, others, |x| {
+                add([row[x], others[x]], edges[x] + other_edges[x])
+            });
         }
     }
     borders

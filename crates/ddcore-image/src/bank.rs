@@ -9,6 +9,8 @@ pub(crate) const SCALES: usize = 3;
 /// The squared angular frequency that each scale passes best. A squared gradient divided by it
 /// complements the squared value, so that their sum hardly depends on phase.
 const FREQUENCY_SQUARED: [f32; SCALES] = [0.75, 0.6, 0.22];
+/// The width of the uniform dither in quantisation steps: a deviation of nearly one step.
+const DITHER: f32 = 3.0;
 /// The pixels over which the slope at a border is fitted.
 const SLOPE_SPAN: usize = 16;
 
@@ -24,7 +26,7 @@ impl FilterBank {
     pub fn new(working: &Working) -> Self {
         let luminance = &working.colour[0];
         let dithered = Plane::from_rows(luminance.size(), 0, |y, row, _| {
-            dither(row, luminance.row(y), (y * luminance.width) as u32, 2.0 * working.step);
+            dither(row, luminance.row(y), (y * luminance.width) as u32, DITHER * working.step);
         });
         let fine = laplacian(&dithered).blurred(NARROW, 1);
         let middle = fine.blurred(WIDE, 1);

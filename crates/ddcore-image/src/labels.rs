@@ -54,20 +54,30 @@ impl Sets {
     }
 }
 
-vectorised! {
-    /// Calls `visit` with each index at which two rows differ. Comparing a block at a time spares
-    /// a branch per pixel.
-    pub(crate) fn for_each_difference(a: &[u32], b: &[u32], mut visit: impl FnMut(usize)) {
-        for (block, (a, b)) in a.chunks(32).zip(b.chunks(32)).enumerate() {
-            let mut differences = 0u32;
-            for (bit, (a, b)) in a.iter().zip(b).enumerate() {
-                differences |= u32::from(a != b) << bit;
-            }
-            while differences != 0 {
-                visit(32 * block + differences.trailing_zeros() as usize);
-                differences &= differences - 1;
-            }
+/// Calls `visit` with each index at which two rows differ. Comparing a block at a time spares a
+/// branch per pixel.
+#[inline]
+pub(crate) fn for_each_difference(a: &[u32], b: &[u32], mut visit: impl FnMut(usize)) {
+    for (block, (a, b)) in a.chunks(64).zip(b.chunks(64)).enumerate() {
+        let mut bits = difference_bits(a, b);
+        while bits != 0 {
+            visit(64 * block + bits.trailing_zeros() as usize);
+            bits &= bits - 1;
         }
+    }
+}
+
+vectorised! {
+    /// A bit for each index at which two blocks of at most 64 labels differ.
+    fn difference_bits(a: &[u32], b: &[u32]) -> u64 {
+        let mut flags = [0u8; 64];
+        match (a.first_chunk::<64>(), b.first_chunk::<64>()) {
+            (Some(a), Some(b)) => (0..64).for_each(|x| flags[x] = u8::from(a[x] != b[x])),
+            _ => flags.iter_mut().zip(a).zip(b).for_each(|((flag, a), b)| *flag = u8::from(a != b)),
+        }
+        // The product gathers the low bits of eight bytes in its top byte.
+        let gather = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        flags.as_chunks().0.iter().rfold(0, |bits, bytes| bits << 8 | gather(bytes))
     }
 }
 

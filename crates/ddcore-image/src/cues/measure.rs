@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::interior::Interior;
 use super::tensor::{Tensor, agreement, gradient_energy};
 use crate::bank::SCALES;
 use crate::filter::{NARROW, WIDE};
@@ -12,7 +13,7 @@ use crate::{Features, FilterBank, Plane, Working};
 /// Pixels along the side of a texture cell.
 const CELL: usize = 4;
 /// About the energy that dither leaves at each scale of the bank, in squared quantisation steps.
-const DITHER_ENERGY: [f32; SCALES] = [0.28, 0.01, 0.0002];
+const DITHER_ENERGY: [f32; SCALES] = [0.64, 0.023, 0.00044];
 
 /// Evidence for boundaries, mostly logarithms of gradient energies, so that sums of it can express
 /// contrast relative to the surround. Public for the recipe that fits the constants.
@@ -30,8 +31,11 @@ pub struct Measurements {
 impl Measurements {
     /// Measures an image.
     pub fn new(working: &Working, bank: &FilterBank) -> Self {
-        let (colour, (texture, features)) =
-            rayon::join(|| Colour::new(working), || Texture::new(working, bank));
+        let interior = Interior::new(working);
+        let (colour, (texture, features)) = rayon::join(
+            || Colour::new(working, &interior),
+            || Texture::new(working, bank, &interior),
+        );
         let Colour { crest, fine, mut coarse, contour } = colour;
         texture.measure(&contour, &mut coarse);
         Self { crest, fine, coarse, features }
@@ -83,7 +87,7 @@ struct Colour {
 }
 
 impl Colour {
-    fn new(working: &Working) -> Self {
+    fn new(working: &Working, interior: &Interior) -> Self {
         let floor = 0.5 * working.step * working.step;
         let planes: Vec<_> = working.colour.iter().chain(&working.extra).collect();
         // Brightness, then chroma if there is any.
@@ -101,13 +105,15 @@ impl Colour {
         let (mut near, mut far) = (Vec::new(), Vec::new());
         for group in groups {
             let pixel = gradient_energy(planes[group.clone()].iter().copied(), full_size);
-            let small = Tensor::of(&half[group.clone()], half_size);
-            let medium = gradient_energy(half_blurred[group.clone()].iter(), half_size);
+            let small = Tensor::of(&half[group.clone()], half_size).extended(interior);
+            let medium =
+                interior.extend(gradient_energy(half_blurred[group.clone()].iter(), half_size));
             let large = Tensor::of(&quarter_blurred[group.clone()], quarter_size);
             let largest = gradient_energy(eighth_blurred[group].iter(), eighth_size);
             let first = fine.len();
             fine.extend(
-                [&pixel.halved(), &small.energy, &medium].map(|energy| logarithm(energy, floor)),
+                [&interior.extend(pixel.halved()), &small.energy, &medium]
+                    .map(|energy| logarithm(energy, floor)),
             );
             // A mean of logarithms tells of the texture beside a contour more than of the contour.
             let [busy, rough] =
@@ -166,11 +172,11 @@ struct Texture {
 }
 
 impl Texture {
-    fn new(working: &Working, bank: &FilterBank) -> (Self, Features) {
+    fn new(working: &Working, bank: &FilterBank, interior: &Interior) -> (Self, Features) {
         let (mut energies, mut directions) = (Vec::new(), Vec::new());
         for (scale, dither) in DITHER_ENERGY.into_iter().enumerate() {
             let floor = dither * working.step * working.step;
-            let tensor = pooled(bank, scale);
+            let tensor = pooled(bank, scale).extended(interior);
             energies.push(logarithm(&tensor.energy, floor));
             if scale < 2 {
                 directions.extend(tensor.direction(floor));

@@ -1,5 +1,6 @@
 //! Boundary probabilities and region features: the classic ones, or the caller's own.
 
+mod interior;
 mod measure;
 mod score;
 mod tensor;

@@ -11,6 +11,8 @@ const BLOCK: usize = 64;
 /// Probabilities drop by this share off the crest, which places a ridge to the pixel even where
 /// the logistic function has flattened its top.
 const DIP: f32 = 0.2;
+/// Lower probabilities are levelled, so that atoms do not trace noise or the stripes of a grating.
+const FLOOR: f32 = 0.01;
 /// About the crest of a clean step.
 const STEP_CREST: f32 = 0.12;
 
@@ -61,7 +63,7 @@ pub(super) fn edges(measurements: &Measurements, kind: Kind) -> Plane {
         log_odds.doubled_row(y, row, scratch);
         update(row, crest.row(y), |log_odds, crest| {
             let dip = DIP * larger(1.0 - crest / STEP_CREST, 0.0);
-            logistic(log_odds + weight * crest) * (1.0 - dip)
+            larger(logistic(log_odds + weight * crest) * (1.0 - dip), FLOOR)
         });
     })
 }

@@ -1,5 +1,6 @@
 //! The gradient of several planes at once, as a structure tensor.
 
+use super::interior::Interior;
 use crate::Plane;
 use crate::filter::WIDE;
 use crate::math::vectorised;
@@ -38,6 +39,12 @@ impl Tensor {
 
     pub fn blurred(&self) -> Self {
         self.map(|plane| plane.blurred(WIDE, 1))
+    }
+
+    pub fn extended(self, interior: &Interior) -> Self {
+        let [energy, cosine, sine] =
+            [self.energy, self.cosine, self.sine].map(|plane| interior.extend(plane));
+        Self { energy, cosine, sine }
     }
 
     pub fn plus(self, other: &Self) -> Self {

@@ -15,7 +15,7 @@ use crate::{MASKED, Plane};
 const WINDOW: usize = 5;
 const VOTE_DEVIATION: f32 = 1.3;
 /// What a unanimous vote is worth against colour, in nats.
-const VOTE_STRENGTH: f32 = 10.0;
+const VOTE_STRENGTH: f32 = 7.0;
 
 /// Labels on a grid.
 pub(super) struct Level {

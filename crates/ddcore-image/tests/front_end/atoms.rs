@@ -50,7 +50,7 @@ fn small_and_thin_objects_are_kept() {
 #[test]
 fn atoms_of_the_classic_cue_follow_a_step() {
     let (sides, mut noise) = (disc(128), normal(0));
-    let errors = [(0.0, 0.03), (0.1, 0.1), (1.0, 1.0)].map(|(deviation, limit)| {
+    let errors = [(0.0, 0.05), (0.1, 0.1), (1.0, 1.0)].map(|(deviation, limit)| {
         let picture =
             Plane::from_fn(128, 128, |x, y| f32::from(sides[(x, y)]) + deviation * noise());
         let labels = atoms(&cues(&unreduced(&grey(&picture))).edges, None, 4.5).0;

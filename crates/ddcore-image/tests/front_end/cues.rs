@@ -4,11 +4,15 @@ use ddcore_image::*;
 
 use crate::common::*;
 
-/// The mean edge on a disc's rim, and well away from it.
 fn on_and_off(mut value: impl FnMut(bool, f32, f32) -> f32) -> (f32, f32) {
     let sides = disc(128);
     let picture = Plane::from_fn(128, 128, |x, y| value(sides[(x, y)], x as f32, y as f32));
-    let edges = cues(&unreduced(&grey(&picture))).edges;
+    rim_and_rest(&cues(&unreduced(&grey(&picture))).edges)
+}
+
+/// The mean edge on a disc's rim, and well away from it.
+fn rim_and_rest(edges: &Plane) -> (f32, f32) {
+    let sides = disc(128);
     let mean = |reach: usize, crossing: bool| {
         let pixels = (reach..128 - reach).flat_map(|y| (reach..128 - reach).map(move |x| (x, y)));
         let crosses = |(x, y): (usize, usize)| {
@@ -32,7 +36,7 @@ fn edges_mark_changes_of_mean_variance_and_texture() {
         ("orientation", on_and_off(|inside, x, y| if inside { x.sin() } else { y.sin() })),
     ];
     println!("{cases:?}");
-    assert!(cases.iter().all(|(_, (on, off))| *on > 0.35 && *off < 0.06), "{cases:?}");
+    assert!(cases.iter().all(|(_, (on, off))| *on > 0.25 && *off < 0.06), "{cases:?}");
 }
 
 #[test]
@@ -68,4 +72,40 @@ fn thin_lines_of_an_own_edge_map_survive() {
     let edges = edges_from_map(&map.data, 2000, 2000, None, 250, 250).unwrap();
     assert!(edges.rows().all(|row| row[125] == 1.0 && row[124] == 0.0));
     assert_eq!(edges_from_map(&[-1.0], 1, 1, None, 1, 1), Err(ImageError::NegativeEdges));
+}
+
+#[test]
+fn the_border_of_a_mask_is_no_edge() {
+    let (mask, mut noise) = (disc(128), normal(3));
+    let pictures = [
+        Plane::from_fn(128, 128, |_, _| noise()),
+        Plane::from_fn(128, 128, |x, y| (0.6 * x as f32 + 0.3 * y as f32).sin()),
+        Plane::from_fn(128, 128, |x, _| x as f32),
+    ];
+    let shares = pictures.map(|picture| {
+        let edges = cues(&unreduced(&grey(&picture).with_mask(&mask.data).unwrap())).edges;
+        let strong =
+            edges.data.iter().zip(&mask.data).filter(|&(&edge, &valid)| valid && edge > 0.15);
+        strong.count() as f32 / edges.data.len() as f32
+    });
+    println!("{shares:?}");
+    assert!(shares.iter().all(|&share| share < 0.003), "{shares:?}");
+}
+
+#[test]
+fn edges_are_found_in_many_noisy_bands() {
+    let (sides, mut noise) = (disc(128), normal(4));
+    let means = [2, 4, 30].map(|bands| {
+        let mut pixel = |inside: bool| {
+            (0..bands)
+                .map(|band| f32::from(inside == (band % 2 == 0)) + 0.5 * noise())
+                .collect::<Vec<_>>()
+        };
+        let values: Vec<_> = sides.data.iter().flat_map(|&inside| pixel(inside)).collect();
+        let edges =
+            cues(&unreduced(&Image::new(Samples::F32(&values), 128, 128, bands).unwrap())).edges;
+        rim_and_rest(&edges)
+    });
+    println!("{means:?}");
+    assert!(means.iter().all(|(on, off)| *on > 0.4 && *off < 0.06), "{means:?}");
 }

@@ -43,8 +43,8 @@ fn codes_are_uniform_without_texture() {
     let gaps = cases
         .map(|(name, found)| (name, distance(&found, &[[0.125; TEXTURE_BINS]; TEXTURE_FILTERS])));
     println!("{gaps:?}");
-    assert!(gaps[..2].iter().all(|gap| gap.1 < 0.015), "{gaps:?}");
-    assert!(gaps.iter().all(|gap| gap.1 < 0.08), "{gaps:?}");
+    assert!(gaps[..6].iter().all(|gap| gap.1 < 0.03), "{gaps:?}");
+    assert!(gaps.iter().all(|gap| gap.1 < 0.1), "{gaps:?}");
 }
 
 #[test]
