@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import colorsys
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -17,6 +16,20 @@ _Painter = Callable[[_Labels, int, np.random.Generator], Iterator[_Field]]
 
 _SMALLEST_SHARE = 0.05
 _SMALLEST_SIDE = 32
+_PALETTE = np.array(
+    [
+        (62, 84, 128),  # indigo
+        (64, 142, 146),  # teal
+        (136, 176, 200),  # sky
+        (128, 156, 104),  # sage
+        (202, 168, 84),  # ochre
+        (198, 106, 74),  # terracotta
+        (124, 76, 108),  # plum
+        (198, 186, 166),  # stone
+    ],
+    np.float64,
+)
+_FLECK = np.array([255.0, 244.0, 214.0])
 
 
 def draw_scene(
@@ -213,18 +226,12 @@ def _paint_shading(labels: _Labels, channels: int, rng: np.random.Generator) -> 
 
 
 def _paint_mixed(labels: _Labels, channels: int, rng: np.random.Generator) -> Iterator[_Field]:
-    count = labels.max() + 1
-    hues = rng.random() + rng.permutation(count) / count
-    lightness = _spread(labels, 1, rng)[:, 0]
-    lightness = 0.55 + (0.1 if channels == 3 else 0.22) * lightness / abs(lightness).max()
-    for region, mask in enumerate(_masks(labels)):
-        base, other = (
-            255 * np.array(colorsys.hls_to_rgb(hue % 1, light, 0.45 * (channels == 3))[:channels])
-            for hue, light in (
-                (hues[region], lightness[region]),
-                (hues[region] + 0.1, lightness[region] + 0.2),
-            )
-        )
+    if channels == 3:
+        bases = rng.permutation(_PALETTE)
+    else:
+        levels = _spread(labels, 1, rng)
+        bases = 135 + 55 * levels / abs(levels).max()
+    for region, (mask, base) in enumerate(zip(_masks(labels), bases, strict=False)):
         noise = _noise(mask, channels, rng)
         match region % 5:
             case 0:  # shading
@@ -235,7 +242,8 @@ def _paint_mixed(labels: _Labels, channels: int, rng: np.random.Generator) -> It
             case 2:  # Gaussian
                 yield base + 8 * noise
             case 3:  # mixture
-                yield np.where(rng.random((len(noise), 1)) < 0.4, other, base) + 4 * noise
+                fleck = (base + _FLECK[:channels]) / 2
+                yield np.where(rng.random((len(noise), 1)) < 0.4, fleck, base) + 4 * noise
             case _:  # histogram
                 shades = rng.choice([-50, -10, 35], (len(noise), 1), p=[0.2, 0.45, 0.35])
                 yield base + shades + 3 * noise

@@ -20,6 +20,7 @@ _REGIONS = 6
 _MARGIN = 16
 _CAPTION_HEIGHT = 30
 _FONT_SIZE = 15
+_SMALLEST_NAMED_AREA = 1500
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -72,9 +73,12 @@ def _draw_panels(image: NDArray[np.uint8], result: Segmentation) -> NDArray[Any]
         left = _MARGIN + index * step
         sheet.paste(Image.fromarray(panel), (left, top))
         draw.text((left, _MARGIN), caption, "black", font)
-    for label, model in zip(result.regions["label"], result.regions["model"], strict=True):
+    regions = result.regions
+    large = regions["area"] >= _SMALLEST_NAMED_AREA
+    for label, model in zip(regions["label"][large], regions["model"][large], strict=True):
         row, column = _find_middle(result.labels == label)
-        place = (left + column, top + row)
+        half = draw.textlength(model, font) / 2 + 2
+        place = (left + min(max(column, half), _SIDE - half), top + row)
         draw.text(place, model, "white", font, anchor="mm", stroke_width=2, stroke_fill="#222")
     return np.asarray(sheet)
 
