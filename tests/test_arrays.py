@@ -18,12 +18,12 @@ STORAGE = {
     "float64 0-1": lambda x: x / 255,
     "float 0-255": lambda x: x.astype(float),
     "float16": lambda x: x.astype(np.float16),
-    "uint16": lambda x: x * np.uint16(257),
-    "12 bits": lambda x: x * np.uint16(16),
+    "uint16": lambda x: x.astype(np.uint16) * 257,
+    "12 bits": lambda x: x.astype(np.uint16) * 16,
     "int16": lambda x: x.astype(np.int16),
     "int64": lambda x: x.astype(np.int64),
-    "float32 huge": lambda x: x * np.float32(1e35),
-    "float32 tiny": lambda x: x * np.float32(1e-35),
+    "float32 huge": lambda x: x.astype(np.float32) * np.float32(1e35),
+    "float32 tiny": lambda x: x.astype(np.float32) * np.float32(1e-35),
     "float64 huge": lambda x: x * 1e300,
     "float64 tiny": lambda x: x * 1e-300,
 }
@@ -33,7 +33,7 @@ OFFSETS = {
     "float64 huge": lambda x: (x - 1e12) * 1e280,
     "int32": lambda x: x.astype(np.int32) + 2_000_000_000,
     "int64": lambda x: x.astype(np.int64) - 2**62,
-    "uint64": lambda x: x + np.uint64(2**64 - 256),
+    "uint64": lambda x: x.astype(np.uint64) + np.uint64(2**64 - 256),
 }
 
 
@@ -54,6 +54,13 @@ def assert_finds_blocks(labels, mask=None):
 def test_storage_type_does_not_matter(store, colour):
     image, _ = draw_scene("mixed", 64, 5, colour, 0)
     assert_array_equal(segment(store(image)).labels, segment(image).labels)
+
+
+def test_photographs_rounded_to_12_bits_keep_their_regions(shared):
+    for path in sorted((shared / "data/bsds500/train/images").glob("*.jpg"))[:5]:
+        photograph = ddcore.read_image(path)
+        deeper = np.rint(photograph / 255 * 4095).astype(np.uint16)
+        assert metrics.covering(segment(deeper).labels, segment(photograph).labels) > 0.9, path.name
 
 
 @pytest.mark.parametrize("store", (STORAGE | OFFSETS).values(), ids=list(STORAGE | OFFSETS))

@@ -12,6 +12,7 @@ __all__ = [
     "MAX_PIXELS",
     "MODELS",
     "Posterior",
+    "Workbench",
     "__version__",
     "enlarge",
     "reconstruct",
@@ -53,6 +54,23 @@ class Posterior:
     def segment(
         self, effort: str, seed: int, progress: Callable[[float], None] | None
     ) -> dict[str, Any]: ...
+
+@final
+class Workbench:
+    def __new__(cls, posterior: Posterior) -> Self: ...
+    @staticmethod
+    def plan(effort: str) -> str: ...
+    def set_weights(self, weights: str) -> None: ...
+    def segment(self, plan: str, seed: int) -> dict[str, Any]: ...
+    def search(
+        self,
+        plan: str,
+        seed: int,
+        start: str = "greedy",
+        guidance: tuple[bool, bool] | None = None,
+        goal: float | None = None,
+    ) -> tuple[NDArray[np.uint32], float]: ...
+    def model_energies(self) -> list[tuple[float, float]]: ...
 
 def enlarge(atom_labels: NDArray[np.int32], labels: NDArray[np.int32]) -> NDArray[np.int32]: ...
 def region_means(image: NDArray[Any], labels: NDArray[np.int32]) -> NDArray[np.float64]: ...

@@ -63,7 +63,7 @@ def segment(
     prior : Prior, optional
         Costs to use in place of the fitted ones.
     edges : (H, W) array, optional
-        Your own boundary strengths, from 0 to 1.
+        Your own boundary strengths, from 0 to 1. A map that exceeds 1 is scaled to fit.
     features : (H, W) or (H, W, D) array, optional
         Your own features, alike within a region.
     atoms : (H, W) array of int, optional

@@ -26,7 +26,11 @@ class Units(NamedTuple):
         return (value - self.offset) * self.gain
 
     def to_user(self, values: NDArray[Any]) -> NDArray[Any]:
-        return values if self == Units() else values.astype(np.float64) / self.gain + self.offset
+        if self == Units():
+            return values
+        # Rounding to float32 can carry the largest float64 past its limit.
+        with np.errstate(over="ignore"):
+            return np.nan_to_num(values.astype(np.float64) / self.gain + self.offset, copy=False)
 
 
 def to_core_type(
