@@ -169,7 +169,9 @@ def fit(table: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
             np.array([error.sum(), error @ crest[batch]]),
         )
         rate = 0.01 * min(step / 200, 1 - step / STEPS)
-        for parameter, (first, second), gradient in zip(parameters, moments, gradients, strict=True):
+        for parameter, (first, second), gradient in zip(
+            parameters, moments, gradients, strict=True
+        ):
             first += 0.1 * (gradient - first)
             second += 0.01 * (gradient**2 - second)
             parameter -= rate * first / (np.sqrt(second) + 1e-8)

@@ -88,3 +88,19 @@ vectorised! {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{FilterBank, Image, Samples, Working};
+
+    #[test]
+    fn the_constants_were_fitted_to_these_measurements() {
+        for (pixel, constants) in [(&[1][..], &GREY), (&[1, 2, 3], &COLOUR)] {
+            let image = Image::new(Samples::U8(pixel), 1, 1, pixel.len()).unwrap();
+            let working = Working::new(&image, 1, 1).unwrap();
+            let depth = Measurements::new(&working, &FilterBank::new(&working)).depth();
+            assert!(constants.hinges.iter().all(|hinge| hinge.weights.len() == depth));
+        }
+    }
+}

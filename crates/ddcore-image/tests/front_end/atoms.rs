@@ -56,7 +56,6 @@ fn atoms_of_the_classic_cue_follow_a_step() {
         let labels = atoms(&cues(&unreduced(&grey(&picture))).edges, None, 4.5).0;
         (boundary_error(&labels, &sides), limit)
     });
-    println!("{errors:?}");
     assert!(errors.iter().all(|(error, limit)| error < limit), "{errors:?}");
 }
 
@@ -74,7 +73,6 @@ fn featureless_maps_give_about_the_asked_number_of_compact_atoms() {
             let density = count as f32 * spacing * spacing / map.data.len() as f32;
             let crossings = labels.data.windows(2).filter(|pair| pair[0] != pair[1]).count();
             let raggedness = crossings as f32 * spacing / map.data.len() as f32;
-            println!("{index} {spacing} {density} {raggedness}");
             assert!(
                 (0.7..1.4).contains(&density) && raggedness < 1.9,
                 "map {index}, spacing {spacing}: {density} {raggedness}"

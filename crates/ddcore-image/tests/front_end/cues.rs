@@ -35,7 +35,6 @@ fn edges_mark_changes_of_mean_variance_and_texture() {
         ("variance", on_and_off(|inside, _, _| noise() * if inside { 3.0 } else { 1.0 })),
         ("orientation", on_and_off(|inside, x, y| if inside { x.sin() } else { y.sin() })),
     ];
-    println!("{cases:?}");
     assert!(cases.iter().all(|(_, (on, off))| *on > 0.25 && *off < 0.06), "{cases:?}");
 }
 
@@ -49,7 +48,6 @@ fn noise_ramps_and_gratings_have_no_edges() {
         on_and_off(|_, x, _| (x / 13.0).floor()),
         on_and_off(|_, x, y| (0.6 * x + 0.3 * y).sin()),
     ];
-    println!("{means:?}");
     assert!(means.iter().all(|(_, off)| *off < 0.06), "{means:?}");
 }
 
@@ -88,7 +86,6 @@ fn the_border_of_a_mask_is_no_edge() {
             edges.data.iter().zip(&mask.data).filter(|&(&edge, &valid)| valid && edge > 0.15);
         strong.count() as f32 / edges.data.len() as f32
     });
-    println!("{shares:?}");
     assert!(shares.iter().all(|&share| share < 0.003), "{shares:?}");
 }
 
@@ -106,6 +103,5 @@ fn edges_are_found_in_many_noisy_bands() {
             cues(&unreduced(&Image::new(Samples::F32(&values), 128, 128, bands).unwrap())).edges;
         rim_and_rest(&edges)
     });
-    println!("{means:?}");
     assert!(means.iter().all(|(on, off)| *on > 0.4 && *off < 0.06), "{means:?}");
 }

@@ -42,7 +42,6 @@ fn codes_are_uniform_without_texture() {
     ];
     let gaps = cases
         .map(|(name, found)| (name, distance(&found, &[[0.125; TEXTURE_BINS]; TEXTURE_FILTERS])));
-    println!("{gaps:?}");
     assert!(gaps[..6].iter().all(|gap| gap.1 < 0.03), "{gaps:?}");
     assert!(gaps.iter().all(|gap| gap.1 < 0.1), "{gaps:?}");
 }
@@ -61,7 +60,6 @@ fn noisy_gratings_differ_by_orientation_and_wavelength() {
             let base = grating(degrees, wavelength);
             let turned = distance(&base, &grating(degrees + 20.0, wavelength));
             let finer = distance(&base, &grating(degrees, (wavelength / 1.5f32).max(2.4)));
-            println!("{wavelength} {degrees} {turned} {finer}");
             assert!(
                 turned > 0.2 && (finer > 0.2 || wavelength < 4.5),
                 "{wavelength} {degrees}: {turned} {finer}"

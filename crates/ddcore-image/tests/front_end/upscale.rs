@@ -25,7 +25,6 @@ fn error(contrast: f32, deviation: f32, shift: usize) -> f32 {
 #[test]
 fn boundaries_are_found_under_noise_and_from_shifted_labels() {
     let errors = [error(1.0, 0.0, 0), error(1.0, 0.0, 1), error(1.0, 0.3, 1), error(1.0, 1.0, 1)];
-    println!("{errors:?}");
     assert!(errors[0] < 0.05 && errors.iter().all(|&error| error < 1.5), "{errors:?}");
 }
 
@@ -33,7 +32,6 @@ fn boundaries_are_found_under_noise_and_from_shifted_labels() {
 fn boundaries_without_contrast_are_smooth() {
     // Blocks of the working size would be off by about 2.2.
     let errors = [error(0.0, 0.0, 0), error(0.0, 1.0, 0)];
-    println!("{errors:?}");
     assert!(errors.iter().all(|&error| error < 1.4), "{errors:?}");
 }
 
