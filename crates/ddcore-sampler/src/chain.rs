@@ -116,13 +116,14 @@ impl<'a> Chain<'a> {
         self
     }
 
-    /// Tries one move. There must be an atom.
+    /// Tries one move.
     #[inline]
     pub fn step(&mut self, choices: &mut impl Choices) {
         let Self { posterior, particles, temperature, .. } = *self;
         let view = View { posterior, particles, state: &self.state, temperature };
         let edit = &mut self.edit;
         let proposal = match choices.weighted(&self.mix_sums) {
+            _ if posterior.atoms.is_empty() => None,
             0..3 if posterior.graph.edge_count() == 0 => None,
             0 => diffusion::propose(view, edit, choices),
             1 => swendsen_wang::propose(view, edit, &mut self.contacts, choices),

@@ -11,7 +11,8 @@ use crate::posterior::Posterior;
 ///
 /// Each region of `pilot` gets a smooth surface. If the residuals were independent, an atom's mean
 /// residual would have the pixels' variance over the atom's area. The factor by which it has more is
-/// the correlation area, as far as atoms can show it.
+/// the correlation area, as far as atoms can show it. Where there is no noise above the floor, what
+/// is left is rounding and misfit, and a whole atom counts as correlated.
 pub fn correlation_area(posterior: &Posterior, pilot: &Partition) -> f64 {
     let likelihood = Likelihood { beta: 1.0, ..posterior.energy.likelihood.clone() };
     let channels = likelihood.channels;
@@ -19,20 +20,17 @@ pub fn correlation_area(posterior: &Posterior, pilot: &Partition) -> f64 {
         .map(|region| {
             let (surface, noise) = shading::fit(&likelihood, region);
             let covariance = noise.covariance();
-            // A blank background has no residuals, and must not speak for the rest of the image.
             let variance = (0..channels).map(|i| covariance[i][i]).sum::<f64>() / channels as f64;
-            (surface, inverse(&covariance), 1.0 - likelihood.floor / variance)
+            (surface, inverse(&covariance), (likelihood.floor / variance).min(1.0).powi(4))
         })
         .collect();
 
-    let (mut total, mut weights) = (0.0, f64::MIN_POSITIVE);
-    for (atom, &region) in posterior.atoms.iter().zip(pilot.labels()) {
-        let (surface, precision, weight) = &fits[region as usize];
+    let areas = posterior.atoms.iter().zip(pilot.labels()).map(|(atom, &region)| {
+        let (surface, precision, noiseless) = &fits[region as usize];
         let fitted = surface.sum_over(&atom.surface);
         let residual = std::array::from_fn(|i| atom.colour.sum[i] - fitted[i]);
-        let weight = weight.max(0.0);
-        total += weight * quadratic_form(precision, residual) / (atom.area() * channels as f64);
-        weights += weight;
-    }
-    (total / weights).max(1.0)
+        let measured = quadratic_form(precision, residual) / (atom.area() * channels as f64);
+        measured.max(noiseless * atom.area())
+    });
+    (areas.sum::<f64>() / posterior.atoms.len().max(1) as f64).max(1.0)
 }

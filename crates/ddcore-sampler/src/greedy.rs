@@ -29,7 +29,7 @@ fn merge(posterior: &Posterior, kinds: &[ModelKind], fewest: usize) -> Partition
     let energy = &*posterior.energy;
     let energies = posterior.atoms.iter().map(|atom| energy.best_model(atom, kinds).1).collect();
     let mut linkage = EnergyLinkage { energy, kinds, regions: posterior.atoms.clone(), energies };
-    agglomerate(&posterior.graph, &posterior.boundaries, &mut linkage, 0.0, fewest)
+    agglomerate(&posterior.graph, &posterior.boundaries, &mut linkage, f32::INFINITY, fewest)
         .cut(&posterior.graph, 0)
 }
 
@@ -44,8 +44,18 @@ impl Linkage for EnergyLinkage<'_> {
     fn cost(&self, a: usize, b: usize, boundary: Boundary) -> f32 {
         let mut union = self.regions[a].clone();
         union += &self.regions[b];
-        let apart = self.energies[a] + self.energies[b] + self.energy.of_boundary(boundary);
-        ((self.energy.best_model(&union, self.kinds).1 - apart) / boundary.length) as f32
+        let boundary_change = -self.energy.of_boundary(boundary);
+        let region_change =
+            self.energy.best_model(&union, self.kinds).1 - self.energies[a] - self.energies[b];
+        if boundary_change + region_change >= 0.0 {
+            return f32::INFINITY;
+        }
+        // A small region saves its fixed costs whichever neighbour it joins. Spreading that saving
+        // over its whole outline keeps it from leaking out through its shortest border.
+        let outline = 4.0 * self.regions[a].area().min(self.regions[b].area()).sqrt();
+        let spread =
+            if region_change < 0.0 { outline.max(boundary.length) } else { boundary.length };
+        (boundary_change / boundary.length + region_change / spread) as f32
     }
 
     fn merge(&mut self, kept: usize, gone: usize) {

@@ -29,7 +29,7 @@ pub use energy::{Energy, Likelihood, Prior};
 pub use greedy::greedy;
 pub use moves::Move;
 pub use particles::{Guidance, Particles};
-pub use pixels::{FeatureGrid, Pixels};
+pub use pixels::{FeatureGrid, Palette, Pixels};
 pub use posterior::{Posterior, Solution};
 pub use refine::{Lattice, PixelEnergy, Refinement, Tension, refine};
 pub use search::{Schedule, search};

@@ -29,53 +29,50 @@ pub struct Pixels<'a> {
     pub height: usize,
     /// One to three planes, on a scale of about 0 to 100.
     pub colour: Vec<&'a [f32]>,
-    /// The colour that the models' priors are centred on. It is taken off every pixel.
-    pub origin: [f64; 3],
-    /// The variance that quantisation hides.
-    pub floor: f64,
-    /// The colour clusters, relative to `origin`.
-    pub codebook: Codebook,
-    /// The codebook cell of each pixel.
-    pub cells: Vec<u8>,
+    /// The colours that occur.
+    pub palette: &'a Palette,
     /// Quantised filter responses.
     pub texture: &'a [[u8; FILTERS]],
     /// Further features, which every model explains alike.
     pub features: FeatureGrid<'a>,
 }
 
-impl<'a> Pixels<'a> {
-    /// Fits a codebook to the pixels for which `counts(index)` holds.
-    pub fn new(
-        width: usize,
-        colour: Vec<&'a [f32]>,
-        floor: f64,
-        texture: &'a [[u8; FILTERS]],
-        features: FeatureGrid<'a>,
-        counts: impl Fn(usize) -> bool,
-    ) -> Self {
-        let chosen = spread_sample(texture.len(), counts);
+/// The colours of an image.
+pub struct Palette {
+    /// The colour that the models' priors are centred on. It is taken off every pixel.
+    pub origin: [f64; 3],
+    /// The colour clusters, relative to `origin`.
+    pub codebook: Codebook,
+    /// The codebook cell of each pixel.
+    pub cells: Vec<u8>,
+}
+
+impl Palette {
+    /// Clusters the pixels for which `counts(index)` holds. `floor` is the variance of quantisation.
+    pub fn new(colour: &[&[f32]], floor: f64, counts: impl Fn(usize) -> bool) -> Self {
+        let chosen = spread_sample(colour[0].len(), counts);
         let sample: Vec<Vec<f32>> =
             colour.iter().map(|plane| chosen.iter().map(|&pixel| plane[pixel]).collect()).collect();
         let mut codebook = Codebook::fit(&sample, floor);
-        let cells = codebook.assign(&colour);
+        let cells = codebook.assign(colour);
 
         let mut origin = [0.0; 3];
-        for ((origin, values), centres) in origin.iter_mut().zip(&sample).zip(&mut codebook.centres)
-        {
-            *origin =
-                values.iter().copied().map(f64::from).sum::<f64>() / chosen.len().max(1) as f64;
-            centres.iter_mut().for_each(|centre| *centre -= *origin);
+        for (channel, values) in sample.iter().enumerate() {
+            let sum: f64 = values.iter().copied().map(f64::from).sum();
+            origin[channel] = sum / chosen.len().max(1) as f64;
+            codebook.centres[channel].iter_mut().for_each(|centre| *centre -= origin[channel]);
         }
-        let height = texture.len() / width;
-        Self { width, height, colour, origin, floor, codebook, cells, texture, features }
+        Self { origin, codebook, cells }
     }
+}
 
+impl Pixels<'_> {
     /// The colour of a pixel, relative to the origin. Channels that the image lacks are 0.
     #[inline(always)]
     pub fn colour_at(&self, pixel: usize) -> [f64; 3] {
         std::array::from_fn(|channel| {
             let plane = self.colour.get(channel);
-            plane.map_or(0.0, |plane| f64::from(plane[pixel]) - self.origin[channel])
+            plane.map_or(0.0, |plane| f64::from(plane[pixel]) - self.palette.origin[channel])
         })
     }
 }

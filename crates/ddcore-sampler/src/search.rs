@@ -35,15 +35,15 @@ const COLD: f64 = 0.05;
 /// On the atoms, cluster moves are dear, and coarse graphs have done their work.
 const FINE_CLUSTER_SHARE: f64 = 0.1;
 
-/// Searches from `start`. `proceed` hears the share of the work done before each round, and stops
-/// the search by returning false.
+/// Searches from `start`. `proceed` hears the share of the work done and the best answer before each
+/// round, and stops the search by returning false.
 pub fn search(
     posterior: &Posterior,
     particles: &Particles,
     start: Solution,
     schedule: &Schedule,
     generator: &mut Generator,
-    mut proceed: impl FnMut(f64) -> bool,
+    mut proceed: impl FnMut(f64, &Solution) -> bool,
 ) -> (Solution, Tally) {
     let mut searchers: Vec<_> = (0..schedule.chains)
         .map(|_| Searcher {
@@ -56,7 +56,7 @@ pub fn search(
         .collect();
     let mut best = start;
     for round in 0..schedule.rounds {
-        if !proceed(round as f64 / schedule.rounds as f64) {
+        if !proceed(round as f64 / schedule.rounds as f64, &best) {
             break;
         }
         let mut answers: Vec<_> =

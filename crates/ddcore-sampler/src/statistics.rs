@@ -99,7 +99,9 @@ fn add_runs(statistics: &mut Statistics, pixels: &Pixels, runs: &[Run]) {
     let mut colour = statistics.colour;
     for run in runs {
         let span = run.cells(pixels.width);
-        for (&cell, codes) in pixels.cells[span.clone()].iter().zip(&pixels.texture[span.clone()]) {
+        for (&cell, codes) in
+            pixels.palette.cells[span.clone()].iter().zip(&pixels.texture[span.clone()])
+        {
             statistics.cells[cell as usize % CELLS] += 1;
             for (filter, &code) in codes.iter().enumerate() {
                 statistics.texture[filter * BINS + code as usize % BINS] += 1;

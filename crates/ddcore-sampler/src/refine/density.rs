@@ -79,7 +79,7 @@ impl PixelEnergy {
                 let frame = Frame::new(pixels.width, pixels.height);
                 about(surface.at(frame.x(column), frame.y(row)), precision)
             }
-            Colour::Cells(energies) => energies[pixels.cells[pixel] as usize],
+            Colour::Cells(energies) => energies[pixels.palette.cells[pixel] as usize],
         };
         let texture = self.texture.as_ref().map_or(0.0, |energies| {
             let codes = pixels.texture[pixel].into_iter().enumerate();

@@ -1,0 +1,112 @@
+//! A posterior's inner controls, for the recipes under `training/` and the benchmarks. No user API.
+
+use ddcore::Effort;
+use ddcore::graph::Partition;
+use ddcore::sampler::models::ModelKind;
+use ddcore::sampler::{Generator, Guidance, Particles, greedy, search};
+use ddcore::settings::Plan;
+use numpy::PyArray1;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::posterior::{Posterior, segmentation_dict};
+use crate::value_error;
+
+/// Weights and plans cross as JSON.
+#[pyclass(module = "ddcore._core", frozen)]
+pub struct Workbench(Py<Posterior>);
+
+#[pymethods]
+impl Workbench {
+    #[new]
+    fn new(posterior: Py<Posterior>) -> Self {
+        Self(posterior)
+    }
+
+    #[staticmethod]
+    fn plan(effort: &str) -> PyResult<String> {
+        serde_json::to_string(&effort.parse::<Effort>().map_err(value_error)?.plan())
+            .map_err(value_error)
+    }
+
+    fn set_weights(&self, py: Python, weights: &str) -> PyResult<()> {
+        self.0
+            .try_borrow_mut(py)?
+            .inner
+            .set_weights(serde_json::from_str(weights).map_err(value_error)?);
+        Ok(())
+    }
+
+    fn segment<'py>(&self, py: Python<'py>, plan: &str, seed: u64) -> PyResult<Bound<'py, PyDict>> {
+        let (Posterior { inner, input, workers }, plan) = (&*self.0.try_borrow(py)?, parse(plan)?);
+        segmentation_dict(
+            py,
+            workers.run(py, None, |monitor| inner.segment(&input.view()?, &plan, seed, monitor))?,
+        )
+    }
+
+    /// Searches from "greedy", "whole" or "atoms" until the plan ends or the energy is under `goal`.
+    /// `guidance` says whether to use partition particles and cue particles; it makes them afresh.
+    #[pyo3(signature = (plan, seed, start = "greedy", guidance = None, goal = None))]
+    fn search<'py>(
+        &self,
+        py: Python<'py>,
+        plan: &str,
+        seed: u64,
+        start: &str,
+        guidance: Option<(bool, bool)>,
+        goal: Option<f64>,
+    ) -> PyResult<(Bound<'py, PyArray1<u32>>, f64)> {
+        let (Posterior { inner, workers, .. }, plan) = (&*self.0.try_borrow(py)?, parse(plan)?);
+        let (posterior, shipped) = inner.on_atoms();
+        let best = workers.run(py, None, |monitor| {
+            let fresh = guidance.map(|(partitions, cues)| {
+                Particles::new(
+                    &posterior.graph,
+                    &posterior.atoms,
+                    &posterior.boundaries,
+                    Guidance { partitions, cues },
+                )
+            });
+            let start = match start {
+                "whole" => posterior.explain(Partition::whole(&posterior.graph)),
+                "atoms" => posterior.explain(Partition::singletons(&posterior.graph)),
+                _ => greedy(posterior),
+            };
+            let particles = fresh.as_ref().unwrap_or(shipped);
+            Ok(search(
+                posterior,
+                particles,
+                start,
+                &plan.search,
+                &mut Generator::new(seed),
+                |done, best| monitor(done) && goal.is_none_or(|goal| best.energy > goal),
+            )
+            .0)
+        })?;
+        Ok((PyArray1::from_slice(py, best.partition.labels()), best.energy))
+    }
+
+    /// For the whole image as one region: each model's energy without its offset, and the factor
+    /// that its offset has there.
+    fn model_energies(&self, py: Python) -> PyResult<Vec<(f64, f64)>> {
+        let this = self.0.try_borrow(py)?;
+        let (posterior, _) = this.inner.on_atoms();
+        let regions = posterior.regions(&Partition::whole(&posterior.graph));
+        let region = regions.first().ok_or_else(|| value_error("the image is fully masked"))?;
+        let with_offsets = |offset: f64, kind| {
+            let mut energy = (*posterior.energy).clone();
+            energy.likelihood.offsets.fill(offset);
+            energy.best_model(region, &[kind]).1
+        };
+        Ok(ModelKind::ALL
+            .map(|kind| {
+                (with_offsets(0.0, kind), with_offsets(1.0, kind) - with_offsets(0.0, kind))
+            })
+            .to_vec())
+    }
+}
+
+fn parse(plan: &str) -> PyResult<Plan> {
+    serde_json::from_str(plan).map_err(value_error)
+}

@@ -1,0 +1,38 @@
+//! The Python bindings: conversion, threads, signals and errors. No algorithm lives here.
+
+mod arrays;
+mod bench;
+mod posterior;
+mod workers;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn value_error(error: impl ToString) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}
+
+/// The private extension behind the `ddcore` package.
+#[pymodule(gil_used = true)]
+mod _core {
+    use ddcore::ModelKind;
+    use pyo3::prelude::*;
+
+    #[pymodule_export]
+    use crate::arrays::{enlarge, reconstruct, region_means};
+    #[pymodule_export]
+    use crate::bench::Workbench;
+    #[pymodule_export]
+    use crate::posterior::Posterior;
+
+    #[pymodule_init]
+    fn constants(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+        module.add("MAX_BANDS", ddcore::MAX_BANDS)?;
+        module.add("MAX_PIXELS", ddcore::MAX_PIXELS)?;
+        module.add("MODELS", ModelKind::ALL.map(ModelKind::name).to_vec())
+    }
+}

@@ -1,0 +1,90 @@
+//! Choosing the edges and features: learned, classic, or the caller's own.
+
+use ddcore_image::{Cues, Features, FilterBank, Kind, Working, classic_cues, edges_from_map};
+
+use crate::regions::nearest;
+use crate::settings::{FITTED, Weights};
+use crate::{CueSource, Error, Image, Options, Plane, Samples};
+
+/// The weight and the floor of a caller's features, whose total variance is 1.
+const OWN_FEATURE_BETA: f64 = 0.01;
+const OWN_FEATURE_VARIANCE: f64 = 0.02;
+
+/// The cues of an image, and the weights that go with them.
+pub(crate) fn choose(
+    image: &Image,
+    working: &Working,
+    bank: &FilterBank,
+    options: &Options,
+) -> Result<(Cues, Weights), Error> {
+    let (mut cues, mut weights) = match (options.cues, working.kind) {
+        (CueSource::Learned, Kind::Bands) => return Err(Error::NotAPicture),
+        (CueSource::Classic, _) | (_, Kind::Bands) => (classic_cues(working, bank), FITTED.classic),
+        _ => (learned(working), FITTED.learned),
+    };
+    let (width, height, mask) = (image.width(), image.height(), image.mask());
+    if let Some((values, depth)) = options.features {
+        cues.features = Features::from_interleaved(
+            values,
+            width,
+            height,
+            depth,
+            mask,
+            working.width,
+            working.height,
+        )?;
+        weights.feature_beta = OWN_FEATURE_BETA;
+        weights.feature_floor = OWN_FEATURE_VARIANCE / cues.features.depth.max(1) as f64;
+
+        // Atoms must follow the features' edges too, or no region could.
+        let planes = Image::new(Samples::F32(values), width, height, depth)?.with_rgb(false);
+        let planes = mask.map_or(Ok(planes), |mask| planes.with_mask(mask))?;
+        let planes = Working::new(&planes, working.width, working.height)?;
+        let theirs = classic_cues(&planes, &FilterBank::new(&planes)).edges;
+        cues.edges
+            .data
+            .iter_mut()
+            .zip(theirs.data)
+            .for_each(|(ours, theirs)| *ours = ours.max(theirs));
+    }
+    if let Some(edges) = options.edges {
+        cues.edges = edges_from_map(edges, width, height, mask, working.width, working.height)?;
+    }
+    Ok((cues, weights))
+}
+
+fn learned(working: &Working) -> Cues {
+    let planes: Vec<_> = working.display.iter().map(|plane| &plane.data[..]).collect();
+    let found = ddcore_network::infer(&planes, working.width, working.height);
+    let ddcore_network::Grid { stride, width, height, depth, data } = found.embedding;
+    Cues {
+        edges: Plane::new(working.width, working.height, found.edges),
+        features: Features { stride, width, height, depth, data },
+    }
+}
+
+/// The same cues for a larger copy of the image.
+pub(crate) fn enlarged(cues: &Cues, (width, height): (usize, usize)) -> Cues {
+    let (small, features) = (&cues.edges, &cues.features);
+    let edges = Plane::from_fn(width, height, |x, y| {
+        small[(nearest(x, width, small.width), nearest(y, height, small.height))]
+    });
+    let stride = (features.stride * width / small.width / 2).max(1);
+    let (columns, rows) = (width.div_ceil(stride), height.div_ceil(stride));
+    let source = |cell: usize, side: usize, small_side: usize| {
+        nearest((cell * stride + stride / 2).min(side - 1), side, small_side) / features.stride
+    };
+    let cells = (0..rows).flat_map(|row| {
+        (0..columns).map(move |column| {
+            source(row, height, small.height) * features.width + source(column, width, small.width)
+        })
+    });
+    let data = cells
+        .flat_map(|cell| &features.data[cell * features.depth..][..features.depth])
+        .copied()
+        .collect();
+    Cues {
+        edges,
+        features: Features { stride, width: columns, height: rows, depth: features.depth, data },
+    }
+}

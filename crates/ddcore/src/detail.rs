@@ -1,0 +1,66 @@
+//! The level of detail: the size that an image is worked at, and the size of its atoms.
+
+use crate::{Image, Options};
+
+/// The area of the 481 x 321 image that lengths and areas are stated for.
+const REFERENCE_AREA: f64 = 481.0 * 321.0;
+/// The typical width of a region in such an image, at scale 1.
+const REFERENCE_REGION: f64 = 110.0;
+/// The spacing of its atoms.
+const REFERENCE_SPACING: f64 = 11.3;
+const LEAST_SPACING: f64 = 3.0;
+/// A smaller image is measured as if it had this share of the reference's side: it has too few
+/// pixels to pay for boundaries at their full price.
+const SMALLEST_SIDE: f64 = 0.4;
+/// An image is worked at its own size until that is this many times what the detail needs.
+const REDUCTION_THRESHOLD: f64 = 1.4;
+/// Below this scale, regions need smaller atoms and more pixels.
+const FINE_SCALE: f64 = 0.3;
+
+/// How finely an image is looked at.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Detail {
+    /// The working width and height.
+    pub size: (usize, usize),
+    /// The side of a working pixel, in pixels of the reference size.
+    pub pixel_side: f64,
+    /// The spacing of atoms, in working pixels.
+    pub spacing: f64,
+    /// About how many atoms there will be.
+    pub atom_count: usize,
+}
+
+impl Detail {
+    pub fn new(image: &Image, options: &Options) -> Self {
+        let (width, height) = (image.width(), image.height());
+        let valid =
+            image.mask().map_or(width * height, |mask| mask.iter().filter(|&&valid| valid).count())
+                as f64;
+        let by_area = (valid / REFERENCE_AREA).sqrt().max(SMALLEST_SIDE);
+        // Image pixels for each pixel of the reference size.
+        let zoom = options.region_size.map_or(by_area, |size| size / REFERENCE_REGION);
+        let needed = zoom * (options.scale / FINE_SCALE).sqrt().min(1.0);
+
+        let reduction = if needed > REDUCTION_THRESHOLD { needed } else { 1.0 };
+        let reduce = |side: usize| ((side as f64 / reduction).round() as usize).max(1);
+        let spacing = (REFERENCE_SPACING * needed / reduction).max(LEAST_SPACING);
+        Self {
+            size: (reduce(width), reduce(height)),
+            pixel_side: reduction / zoom,
+            spacing,
+            atom_count: (valid / (spacing * reduction).powi(2)) as usize,
+        }
+    }
+
+    /// The same detail, worked at the image's own size.
+    pub fn at_full_size(self, image: &Image) -> Self {
+        let reduction =
+            ((image.width() * image.height()) as f64 / (self.size.0 * self.size.1) as f64).sqrt();
+        Self {
+            size: (image.width(), image.height()),
+            pixel_side: self.pixel_side / reduction,
+            spacing: self.spacing * reduction,
+            ..self
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The one way to fail.
+
+use ddcore_image::ImageError;
+
+use crate::MAX_ATOMS;
+
+/// Why a call failed. Each message gives the argument, the cause and the remedy.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[allow(missing_docs, reason = "the messages document the variants")]
+#[non_exhaustive]
+pub enum Error {
+    #[error(transparent)]
+    Image(#[from] ImageError),
+    #[error("{argument} is {value:?}; choose from {choices}")]
+    UnknownName { argument: &'static str, value: String, choices: String },
+    #[error("{argument} is {value}; pass a number from {least} to {most}")]
+    OutOfRange { argument: &'static str, value: f64, least: f64, most: f64 },
+    #[error("{argument} has {found} values where {expected} are needed")]
+    Length { argument: &'static str, found: usize, expected: usize },
+    #[error("models is empty; name at least one, or leave it out")]
+    NoModels,
+    #[error(
+        "cues \"learned\" needs a grey or RGB image; use \"auto\" or \"classic\" for other bands"
+    )]
+    NotAPicture,
+    #[error(
+        "there would be {0} atoms, over the limit of {MAX_ATOMS}; \
+         pass a larger region_size or scale or fewer atoms, or work in tiles"
+    )]
+    TooManyAtoms(usize),
+    #[error("log_prob cannot integrate out the parameters of \"mixture\"; leave it out of models")]
+    MixtureHasNoMarginal,
+    #[error("init has a region that is not connected; give each piece a label of its own")]
+    DisconnectedStart,
+    #[error("the work was cancelled")]
+    Cancelled,
+}
+
+/// Refuses a number outside `least..=most`, and NaN.
+pub(crate) fn check_range(
+    argument: &'static str,
+    value: f64,
+    least: f64,
+    most: f64,
+) -> Result<(), Error> {
+    if (least..=most).contains(&value) {
+        Ok(())
+    } else {
+        Err(Error::OutOfRange { argument, value, least, most })
+    }
+}
+
+pub(crate) fn check_length(
+    argument: &'static str,
+    found: usize,
+    expected: usize,
+) -> Result<(), Error> {
+    if found == expected { Ok(()) } else { Err(Error::Length { argument, found, expected }) }
+}

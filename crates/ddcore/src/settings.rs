@@ -1,0 +1,118 @@
+//! The fitted constants, which the recipes under `training/` write, and the work of each effort.
+
+use std::sync::LazyLock;
+
+use ddcore_sampler::{Prior, Schedule};
+use serde::{Deserialize, Serialize};
+
+use crate::{Effort, ModelKind};
+
+/// The weights of a posterior, for pixels of the reference size.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Weights {
+    /// The prior at scale 1.
+    #[serde(flatten)]
+    pub prior: Prior,
+    /// The nats that a pixel of boundary earns where the edge cue is 1.
+    pub evidence: f64,
+    /// The power to which the mean edge cue between two atoms is raised.
+    pub edge_power: f64,
+    /// The correlation area up to which pixels count as independent.
+    pub independent_area: f64,
+    /// Beyond it, `beta` falls as this power of the correlation area.
+    pub beta_power: f64,
+    /// A deviation of colour that no model needs to explain, on top of quantisation.
+    pub colour_tolerance: f64,
+    /// The weight of a pixel's filter responses.
+    pub texture_beta: f64,
+    /// The weight of a pixel's features.
+    pub feature_beta: f64,
+    /// A variance of each feature that no region needs to explain.
+    pub feature_floor: f64,
+}
+
+/// Everything that was fitted.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Fitted {
+    /// The weights that go with the classic cues.
+    pub classic: Weights,
+    /// The weights that go with the learned cues.
+    pub learned: Weights,
+    /// The models' offsets for grey images.
+    pub grey_offsets: [f64; ModelKind::ALL.len()],
+    /// The models' offsets for colour images.
+    pub colour_offsets: [f64; ModelKind::ALL.len()],
+}
+
+/// The shipped constants.
+pub static FITTED: LazyLock<Fitted> =
+    LazyLock::new(|| serde_json::from_str(include_str!("fitted.json")).expect("valid constants"));
+
+/// How boundaries are refined pixel by pixel.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Finish {
+    /// The cost of parting two pixels where there is no edge.
+    pub tension: f32,
+    /// An edge of 1 divides that cost by one more than this.
+    pub slack: f32,
+    /// A pixel's colour has the weight `beta` to this power: along a line, correlation costs less.
+    pub beta_power: f64,
+    /// The weight of a pixel's filter responses.
+    pub texture_beta: f64,
+    /// The temperature at which annealing starts.
+    pub temperature: f64,
+    /// The sweeps where `beta` is 0 and where it is 1. The more that single pixels count, the
+    /// further boundaries have to wander through their noise.
+    pub sweeps: [f64; 2],
+}
+
+/// All the work of one call.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Plan {
+    /// The search on the atoms.
+    pub search: Schedule,
+    /// The refinement of its answer.
+    pub finish: Finish,
+}
+
+impl Effort {
+    /// The work that this effort stands for.
+    pub fn plan(self) -> Plan {
+        let search = Schedule {
+            chains: 2,
+            rounds: 2,
+            cycles: 1,
+            atoms_per_node: [8.0, 30.0],
+            coarse_sweeps: 4,
+            fine_sweeps: 1,
+            temperatures: [1.0, 0.3],
+        };
+        let finish = Finish {
+            tension: 0.8,
+            slack: 8.0,
+            beta_power: 0.5,
+            texture_beta: 0.2,
+            temperature: 1.0,
+            sweeps: [5.0, 60.0],
+        };
+        match self {
+            Self::Fast => Plan {
+                search: Schedule { rounds: 0, ..search },
+                finish: Finish { sweeps: [2.0, 20.0], ..finish },
+            },
+            Self::Default => Plan { search, finish },
+            Self::Thorough => Plan {
+                search: Schedule {
+                    chains: 4,
+                    rounds: 16,
+                    cycles: 2,
+                    atoms_per_node: [3.0, 40.0],
+                    coarse_sweeps: 12,
+                    fine_sweeps: 6,
+                    temperatures: [3.0, 1.0],
+                },
+                finish: Finish { sweeps: [20.0, 300.0], ..finish },
+            },
+        }
+    }
+}
