@@ -9,7 +9,7 @@ use crate::{Boundary, Graph, Partition};
 /// What is merged, and at which price.
 pub trait Linkage {
     /// The price of merging two neighbouring clusters. The cheapest pair goes first.
-    fn cost(&self, a: usize, b: usize, boundary: Boundary) -> f32;
+    fn cost(&mut self, a: usize, b: usize, boundary: Boundary) -> f32;
     /// Adds cluster `gone` to cluster `kept`.
     fn merge(&mut self, kept: usize, gone: usize);
 }
@@ -109,7 +109,7 @@ impl Clusters {
         }
     }
 
-    fn price(&mut self, index: u32, linkage: &impl Linkage) {
+    fn price(&mut self, index: u32, linkage: &mut impl Linkage) {
         let edge = &mut self.edges[index as usize];
         let cost = linkage.cost(edge.ends[0] as usize, edge.ends[1] as usize, edge.boundary);
         edge.priced_at = self.merges;
@@ -120,7 +120,7 @@ impl Clusters {
     }
 
     /// Prices every edge, and says whether any is under the limit.
-    fn price_all(&mut self, linkage: &impl Linkage) -> bool {
+    fn price_all(&mut self, linkage: &mut impl Linkage) -> bool {
         for edge in 0..self.edges.len() {
             if self.edges[edge].alive {
                 self.price(edge as u32, linkage);
@@ -129,7 +129,7 @@ impl Clusters {
         !self.queue.is_empty()
     }
 
-    fn cheapest(&mut self, linkage: &impl Linkage) -> Option<u32> {
+    fn cheapest(&mut self, linkage: &mut impl Linkage) -> Option<u32> {
         loop {
             let Reverse(entry) = self.queue.pop()?;
             let index = entry as u32;

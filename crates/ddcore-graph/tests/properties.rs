@@ -22,7 +22,7 @@ fn strength(a: usize, b: usize) -> f32 {
 struct MeanStrength;
 
 impl Linkage for MeanStrength {
-    fn cost(&self, _: usize, _: usize, boundary: Boundary) -> f32 {
+    fn cost(&mut self, _: usize, _: usize, boundary: Boundary) -> f32 {
         (boundary.strength / boundary.length) as f32
     }
     fn merge(&mut self, _: usize, _: usize) {}

@@ -34,7 +34,7 @@ mod working;
 
 pub use atoms::atoms;
 pub use bank::FilterBank;
-pub use cues::{Cues, Measurements, classic_cues, edges_from_map};
+pub use cues::{Cues, Measurements, classic_cues, edges_from_map, with_colour_floor};
 pub use error::ImageError;
 pub use features::{Features, MAX_FEATURES};
 pub use image::{Image, MAX_BANDS, MAX_PIXELS, Samples};

@@ -58,7 +58,7 @@ impl Workbench {
         goal: Option<f64>,
     ) -> PyResult<(Bound<'py, PyArray1<u32>>, f64)> {
         let (Posterior { inner, workers, .. }, plan) = (&*self.0.try_borrow(py)?, parse(plan)?);
-        let (posterior, shipped) = inner.on_atoms();
+        let posterior = inner.on_atoms();
         let best = workers.run(py, None, |monitor| {
             let fresh = guidance.map(|(partitions, cues)| {
                 Particles::new(
@@ -73,7 +73,7 @@ impl Workbench {
                 "atoms" => posterior.explain(Partition::singletons(&posterior.graph)),
                 _ => greedy(posterior),
             };
-            let particles = fresh.as_ref().unwrap_or(shipped);
+            let particles = fresh.as_ref().unwrap_or_else(|| inner.particles());
             Ok(search(
                 posterior,
                 particles,
@@ -91,7 +91,7 @@ impl Workbench {
     /// that its offset has there.
     fn model_energies(&self, py: Python) -> PyResult<Vec<(f64, f64)>> {
         let this = self.0.try_borrow(py)?;
-        let (posterior, _) = this.inner.on_atoms();
+        let posterior = this.inner.on_atoms();
         let regions = posterior.regions(&Partition::whole(&posterior.graph));
         let region = regions.first().ok_or_else(|| value_error("the image is fully masked"))?;
         let with_offsets = |offset: f64, kind| {

@@ -88,7 +88,9 @@ impl Ratio {
     #[inline]
     pub fn accept(self, temperature: f64, choices: &mut impl Choices) -> bool {
         let log_ratio = self.log_reverse - self.log_forward - self.energy_change / temperature;
-        log_ratio >= 0.0 || choices.coin(log_ratio.exp())
+        // No uniform draw could tell a smaller chance from 0.
+        const HOPELESS: f64 = -40.0;
+        log_ratio >= 0.0 || (log_ratio > HOPELESS && choices.coin(log_ratio.exp()))
     }
 }
 

@@ -1,19 +1,24 @@
 //! How many pixels of an image tell as much as one independent pixel would.
 
-use ddcore_graph::Partition;
-
 use crate::energy::Likelihood;
 use crate::math::{inverse, quadratic_form};
 use crate::models::shading;
+use crate::particles::colour_clusters;
 use crate::posterior::Posterior;
+
+/// The residuals are those within clusters of about this many atoms.
+const ATOMS_PER_CLUSTER: usize = 75;
+const FEWEST_CLUSTERS: usize = 16;
 
 /// The correlation area of the colour residuals, in pixels: about 1 for white noise.
 ///
-/// Each region of `pilot` gets a smooth surface. If the residuals were independent, an atom's mean
+/// Each cluster of like colour gets a smooth surface. If the residuals were independent, an atom's mean
 /// residual would have the pixels' variance over the atom's area. The factor by which it has more is
 /// the correlation area, as far as atoms can show it. Where there is no noise above the floor, what
 /// is left is rounding and misfit, and a whole atom counts as correlated.
-pub fn correlation_area(posterior: &Posterior, pilot: &Partition) -> f64 {
+pub fn correlation_area(posterior: &Posterior) -> f64 {
+    let count = (posterior.atoms.len() / ATOMS_PER_CLUSTER).max(FEWEST_CLUSTERS);
+    let pilot = &colour_clusters(&posterior.graph, &posterior.atoms, &posterior.boundaries, count);
     let likelihood = Likelihood { beta: 1.0, ..posterior.energy.likelihood.clone() };
     let channels = likelihood.channels;
     let fits: Vec<_> = (posterior.regions(pilot).iter())

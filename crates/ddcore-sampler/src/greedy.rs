@@ -26,9 +26,15 @@ pub fn greedy(posterior: &Posterior) -> Solution {
 }
 
 fn merge(posterior: &Posterior, kinds: &[ModelKind], fewest: usize) -> Partition {
-    let energy = &*posterior.energy;
-    let energies = posterior.atoms.iter().map(|atom| energy.best_model(atom, kinds).1).collect();
-    let mut linkage = EnergyLinkage { energy, kinds, regions: posterior.atoms.clone(), energies };
+    let (energy, atoms) = (&*posterior.energy, &posterior.atoms[..]);
+    let mut linkage = EnergyLinkage {
+        energy,
+        kinds,
+        atoms,
+        grown: vec![None; atoms.len()],
+        energies: atoms.iter().map(|atom| energy.best_model(atom, kinds).1).collect(),
+        union: Statistics::default(),
+    };
     agglomerate(&posterior.graph, &posterior.boundaries, &mut linkage, f32::INFINITY, fewest)
         .cut(&posterior.graph, 0)
 }
@@ -36,31 +42,41 @@ fn merge(posterior: &Posterior, kinds: &[ModelKind], fewest: usize) -> Partition
 struct EnergyLinkage<'a> {
     energy: &'a Energy,
     kinds: &'a [ModelKind],
-    regions: Vec<Statistics>,
+    atoms: &'a [Statistics],
+    /// The statistics of regions that are more than one atom.
+    grown: Vec<Option<Box<Statistics>>>,
     energies: Vec<f64>,
+    union: Statistics,
 }
 
 impl Linkage for EnergyLinkage<'_> {
-    fn cost(&self, a: usize, b: usize, boundary: Boundary) -> f32 {
-        let mut union = self.regions[a].clone();
-        union += &self.regions[b];
+    fn cost(&mut self, a: usize, b: usize, boundary: Boundary) -> f32 {
+        let apart = self.energies[a] + self.energies[b];
+        let [a, b] =
+            [a, b].map(|region| self.grown[region].as_deref().unwrap_or(&self.atoms[region]));
+        if self.kinds == [ModelKind::Gaussian] {
+            self.union.set_moments(a, b);
+        } else {
+            self.union.clone_from(a);
+            self.union += b;
+        }
+        let region_change = self.energy.best_model(&self.union, self.kinds).1 - apart;
         let boundary_change = -self.energy.of_boundary(boundary);
-        let region_change =
-            self.energy.best_model(&union, self.kinds).1 - self.energies[a] - self.energies[b];
         if boundary_change + region_change >= 0.0 {
             return f32::INFINITY;
         }
         // A small region saves its fixed costs whichever neighbour it joins. Spreading that saving
         // over its whole outline keeps it from leaking out through its shortest border.
-        let outline = 4.0 * self.regions[a].area().min(self.regions[b].area()).sqrt();
+        let outline = 4.0 * a.area().min(b.area()).sqrt();
         let spread =
             if region_change < 0.0 { outline.max(boundary.length) } else { boundary.length };
         (boundary_change / boundary.length + region_change / spread) as f32
     }
 
     fn merge(&mut self, kept: usize, gone: usize) {
-        let [union, gone] = self.regions.get_disjoint_mut([kept, gone]).expect("two regions");
-        *union += gone;
+        let gained = self.grown[gone].take();
+        let union = self.grown[kept].get_or_insert_with(|| Box::new(self.atoms[kept].clone()));
+        **union += gained.as_deref().unwrap_or(&self.atoms[gone]);
         self.energies[kept] = self.energy.best_model(union, self.kinds).1;
     }
 }

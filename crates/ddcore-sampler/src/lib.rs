@@ -9,6 +9,7 @@ mod choices;
 mod codebook;
 mod correlation;
 mod energy;
+mod fusion;
 mod greedy;
 mod math;
 pub mod models;

@@ -97,14 +97,6 @@ impl Particles {
         Self { guides: guides.collect(), blind: Guide::blind(&coarse.graph), ..*self }
     }
 
-    /// Adds a partition, such as another chain's answer, as a particle.
-    pub(crate) fn add_partition(&mut self, graph: &Graph, labels: &[u32]) {
-        let level = |&[a, b]: &[u32; 2]| {
-            if labels[a as usize] == labels[b as usize] { LEVELS as u8 - 1 } else { 0 }
-        };
-        self.guides.push(Guide::new(graph.ends().iter().map(level).collect()));
-    }
-
     /// A random particle with about `count` clusters; blindly, a percolation with about as many.
     pub(crate) fn draw_partition(
         &self,
@@ -119,11 +111,6 @@ impl Particles {
         self.guides[choices.below(self.guides.len())].cut(graph, count)
     }
 
-    /// About `count` clusters of like colour, if there are cue particles.
-    pub fn colour_clusters(&self, graph: &Graph, count: usize) -> Option<Partition> {
-        self.propose_models.then(|| self.guides[0].cut(graph, count))
-    }
-
     /// Draws a guide and one of its edges. The graph must have an edge.
     pub(crate) fn draw_anchor(&self, graph: &Graph, choices: &mut impl Choices) -> Anchor<'_> {
         let blind = self.guides.is_empty() || choices.coin(BLIND_SHARE);
@@ -133,6 +120,16 @@ impl Particles {
         let (ends, side) = (graph.ends()[edge], choices.below(2));
         Anchor { guide, level: guide.levels[edge], node: ends[side], opposite: ends[1 - side] }
     }
+}
+
+/// About `count` clusters of atoms that are alike in colour.
+pub(crate) fn colour_clusters(
+    graph: &Graph,
+    atoms: &[Statistics],
+    boundaries: &[Boundary],
+    count: usize,
+) -> Partition {
+    Cue::Colour.guide(graph, atoms, boundaries).cut(graph, count)
 }
 
 impl Guide {
@@ -221,7 +218,7 @@ fn colour_parameters(atoms: &[Statistics]) -> impl Fn(&Statistics) -> [f32; 4] {
 struct EdgeLinkage(Vec<f32>);
 
 impl Linkage for EdgeLinkage {
-    fn cost(&self, a: usize, b: usize, boundary: Boundary) -> f32 {
+    fn cost(&mut self, a: usize, b: usize, boundary: Boundary) -> f32 {
         const FAINTEST: f32 = 0.01;
         let size = self.0[a].min(self.0[b]);
         ((boundary.strength / boundary.length) as f32 + FAINTEST) * size.sqrt().sqrt()
@@ -242,7 +239,7 @@ impl<const N: usize> Ward<N> {
 }
 
 impl<const N: usize> Linkage for Ward<N> {
-    fn cost(&self, a: usize, b: usize, boundary: Boundary) -> f32 {
+    fn cost(&mut self, a: usize, b: usize, boundary: Boundary) -> f32 {
         const FAINTEST: f32 = 1e-6;
         let ((size_a, mean_a), (size_b, mean_b)) = (&self.0[a], &self.0[b]);
         let mut lanes = [0.0; 4];

@@ -70,10 +70,13 @@ impl Pixels<'_> {
     /// The colour of a pixel, relative to the origin. Channels that the image lacks are 0.
     #[inline(always)]
     pub fn colour_at(&self, pixel: usize) -> [f64; 3] {
-        std::array::from_fn(|channel| {
-            let plane = self.colour.get(channel);
-            plane.map_or(0.0, |plane| f64::from(plane[pixel]) - self.palette.origin[channel])
-        })
+        let origin = &self.palette.origin;
+        let value = |channel: usize| f64::from(self.colour[channel][pixel]) - origin[channel];
+        match self.colour.len() {
+            1 => [value(0), 0.0, 0.0],
+            2 => [value(0), value(1), 0.0],
+            _ => [value(0), value(1), value(2)],
+        }
     }
 }
 

@@ -2,12 +2,12 @@
 //!
 //! Annealing and keeping the best break detailed balance, so nothing here yields a draw.
 
-use ddcore_graph::Partition;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::chain::{Chain, MoveMix, Tally};
 use crate::choices::{Choices, Generator};
+use crate::fusion::fuse;
 use crate::particles::Particles;
 use crate::posterior::{Posterior, Solution};
 
@@ -22,11 +22,14 @@ pub struct Schedule {
     pub cycles: usize,
     /// The fewest and the most atoms that a node of a coarse graph should hold.
     pub atoms_per_node: [f64; 2],
+    /// The number of coarse graphs in a cycle, each three times as fine as the one before.
+    pub levels: usize,
     /// The sweeps on a coarse graph.
     pub coarse_sweeps: usize,
     /// The sweeps on the atoms.
     pub fine_sweeps: usize,
-    /// The temperature at which annealing starts, on coarse graphs and on the atoms.
+    /// The temperature at which annealing starts: on a cycle's first graph, for each atom along the
+    /// side of a node, and on the finer graphs.
     pub temperatures: [f64; 2],
 }
 
@@ -59,11 +62,9 @@ pub fn search(
         if !proceed(round as f64 / schedule.rounds as f64, &best) {
             break;
         }
-        let mut answers: Vec<_> =
+        let answers: Vec<_> =
             searchers.par_iter_mut().map(|searcher| searcher.run(best.clone())).collect();
-        answers.sort_by(|a, b| a.energy.total_cmp(&b.energy));
-        let fuse = |best, other: Solution| searchers[0].fuse(best, &other.partition);
-        best = answers.into_iter().reduce(fuse).unwrap_or(best);
+        best = answers.into_iter().reduce(|a, b| fuse(posterior, a, b)).unwrap_or(best);
     }
     let mut tally = Tally::default();
     searchers.iter().for_each(|searcher| tally += searcher.tally);
@@ -81,7 +82,6 @@ struct Searcher<'a> {
 impl Searcher<'_> {
     fn run(&mut self, mut best: Solution) -> Solution {
         let (posterior, schedule) = (self.posterior, self.schedule);
-        let graph = &posterior.graph;
         let usual = MoveMix::for_posterior(posterior);
         let fine_mix = MoveMix {
             diffusion: 2.0 * usual.diffusion,
@@ -91,50 +91,34 @@ impl Searcher<'_> {
         };
         for _ in 0..schedule.cycles {
             let [fewest, most] = schedule.atoms_per_node;
-            let size = fewest * (most / fewest).powf(self.generator.below(101) as f64 / 100.0);
-            let count = (graph.node_count() as f64 / size).ceil() as usize;
-            let parts = self
-                .particles
-                .draw_partition(graph, count, &mut self.generator)
-                .meet(&best.partition, graph);
-            let moved = self.anneal_coarse(&best, &parts, None, schedule.temperatures[0]);
-            let chain = Chain::new(posterior, self.particles, &moved).with_mix(fine_mix);
-            let settled = self.anneal(chain, schedule.temperatures[1], schedule.fine_sweeps);
-            best = [best, moved, settled]
-                .into_iter()
-                .min_by(|a, b| a.energy.total_cmp(&b.energy))
-                .expect("three");
+            let mut size = fewest * (most / fewest).powf(self.generator.below(101) as f64 / 100.0);
+            let (mut trial, mut hot) = (best.clone(), schedule.temperatures[0] * size.sqrt());
+            for _ in 0..schedule.levels {
+                trial = self.anneal_coarse(&trial, size, hot);
+                (size, hot) = (size / 3.0, schedule.temperatures[1]);
+            }
+            let chain = Chain::new(posterior, self.particles, &trial).with_mix(fine_mix);
+            best = fuse(
+                posterior,
+                best,
+                self.anneal(chain, schedule.temperatures[1], schedule.fine_sweeps),
+            );
         }
         best
     }
 
-    /// Takes from another partition whatever lowers the energy.
-    fn fuse(&mut self, best: Solution, other: &Partition) -> Solution {
-        if best.partition == *other {
-            return best;
-        }
-        let parts = best.partition.meet(other, &self.posterior.graph);
-        let fused = self.anneal_coarse(&best, &parts, Some(other), COLD);
-        if fused.energy < best.energy { fused } else { best }
-    }
-
-    /// Anneals on the graph of `parts`, which refine the regions of `start` and of `suggestion`.
-    fn anneal_coarse(
-        &mut self,
-        start: &Solution,
-        parts: &Partition,
-        suggestion: Option<&Partition>,
-        hot: f64,
-    ) -> Solution {
-        let (coarse, edges) = self.posterior.contract(parts);
-        let mut particles = self.particles.contract(self.posterior, &coarse, &edges);
-        if let Some(suggestion) = suggestion {
-            let labels: Vec<_> =
-                parts.first_nodes().iter().map(|&node| suggestion.label(node)).collect();
-            particles.add_partition(&coarse.graph, &labels);
-        }
-        let chain = Chain::new(&coarse, &particles, &start.contracted(parts, &coarse.graph));
-        self.anneal(chain, hot, self.schedule.coarse_sweeps).expanded(parts)
+    /// Anneals on a graph whose nodes hold about `size` atoms and do not straddle regions.
+    fn anneal_coarse(&mut self, start: &Solution, size: f64, hot: f64) -> Solution {
+        let graph = &self.posterior.graph;
+        let count = (graph.node_count() as f64 / size).ceil() as usize;
+        let parts = self
+            .particles
+            .draw_partition(graph, count, &mut self.generator)
+            .meet(&start.partition, graph);
+        let (coarse, edges) = self.posterior.contract(&parts);
+        let particles = self.particles.contract(self.posterior, &coarse, &edges);
+        let chain = Chain::new(&coarse, &particles, &start.contracted(&parts, &coarse.graph));
+        self.anneal(chain, hot, self.schedule.coarse_sweeps).expanded(&parts)
     }
 
     fn anneal(&mut self, mut chain: Chain, hot: f64, sweeps: usize) -> Solution {

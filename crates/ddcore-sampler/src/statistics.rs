@@ -17,6 +17,7 @@ pub const MAX_FEATURES: usize = 16;
 
 /// All that any model needs to know about a set of pixels.
 #[derive(Clone, Debug, Default)]
+#[repr(C, align(64))]
 pub struct Statistics {
     /// The pixel count and the moments of colour.
     pub colour: Moments,
@@ -53,24 +54,38 @@ impl Statistics {
         self.colour.count
     }
 
-    /// Applies one operation to every pair of matching numbers.
+    /// Sets only the moments of colour and features, all that a Gaussian needs, to those of a union.
+    #[inline]
+    pub(crate) fn set_moments(&mut self, a: &Self, b: &Self) {
+        (self.colour, self.feature_sum, self.feature_squares) =
+            (a.colour, a.feature_sum, a.feature_squares);
+        self.zip_moments(b, |a, b| *a += b);
+    }
+
     #[inline(always)]
-    fn zip(&mut self, other: &Self, real: impl Fn(&mut f64, f64), count: impl Fn(&mut u32, u32)) {
-        #[inline(always)]
-        fn each<T: Copy>(ours: &mut [T], theirs: &[T], apply: impl Fn(&mut T, T)) {
-            ours.iter_mut().zip(theirs).for_each(|(ours, &theirs)| apply(ours, theirs));
-        }
+    fn zip_moments(&mut self, other: &Self, real: impl Fn(&mut f64, f64)) {
         real(&mut self.colour.count, other.colour.count);
         each(&mut self.colour.sum, &other.colour.sum, &real);
         each(self.colour.products.as_flattened_mut(), other.colour.products.as_flattened(), &real);
         each(&mut self.feature_sum, &other.feature_sum, &real);
         real(&mut self.feature_squares, other.feature_squares);
+    }
+
+    /// Applies one operation to every pair of matching numbers.
+    #[inline(always)]
+    fn zip(&mut self, other: &Self, real: impl Fn(&mut f64, f64), count: impl Fn(&mut u32, u32)) {
+        self.zip_moments(other, &real);
         each(&mut self.cells, &other.cells, &count);
         each(&mut self.texture, &other.texture, &count);
         let (ours, theirs) = (&mut self.surface, &other.surface);
         each(ours.position.as_flattened_mut(), theirs.position.as_flattened(), &real);
         each(ours.colour.as_flattened_mut(), theirs.colour.as_flattened(), &real);
     }
+}
+
+#[inline(always)]
+fn each<T: Copy>(ours: &mut [T], theirs: &[T], apply: impl Fn(&mut T, T)) {
+    ours.iter_mut().zip(theirs).for_each(|(ours, &theirs)| apply(ours, theirs));
 }
 
 impl AddAssign<&Self> for Statistics {

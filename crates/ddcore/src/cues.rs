@@ -1,6 +1,8 @@
 //! Choosing the edges and features: learned, classic, or the caller's own.
 
-use ddcore_image::{Cues, Features, FilterBank, Kind, Working, classic_cues, edges_from_map};
+use ddcore_image::{
+    Cues, Features, FilterBank, Kind, Working, classic_cues, edges_from_map, with_colour_floor,
+};
 
 use crate::regions::nearest;
 use crate::settings::{FITTED, Weights};
@@ -48,7 +50,8 @@ pub(crate) fn choose(
             .for_each(|(ours, theirs)| *ours = ours.max(theirs));
     }
     if let Some(edges) = options.edges {
-        cues.edges = edges_from_map(edges, width, height, mask, working.width, working.height)?;
+        let edges = edges_from_map(edges, width, height, mask, working.width, working.height)?;
+        cues.edges = with_colour_floor(edges, working);
     }
     Ok((cues, weights))
 }
@@ -58,7 +61,7 @@ fn learned(working: &Working) -> Cues {
     let found = ddcore_network::infer(&planes, working.width, working.height);
     let ddcore_network::Grid { stride, width, height, depth, data } = found.embedding;
     Cues {
-        edges: Plane::new(working.width, working.height, found.edges),
+        edges: with_colour_floor(Plane::new(working.width, working.height, found.edges), working),
         features: Features { stride, width, height, depth, data },
     }
 }

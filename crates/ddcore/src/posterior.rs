@@ -1,6 +1,6 @@
 //! From an image to the posterior over partitions of its atoms.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use ddcore_graph::{Boundary, LabelGrid, NONE, Partition};
 use ddcore_image::{Cues, FilterBank, Working, atoms, connected_labels, texture_codes};
@@ -17,18 +17,20 @@ use crate::{Error, Image, ModelKind, Monitor, Options, Plane, PriorChanges, cues
 
 /// The most atoms that a posterior may have. Each takes about 4 KB while the search runs.
 pub const MAX_ATOMS: usize = 1 << 21;
-/// The residuals' correlation is measured within clusters of about this many atoms.
-const ATOMS_PER_PILOT_REGION: usize = 75;
-const FEWEST_PILOT_REGIONS: usize = 16;
 /// Neighbouring filter responses overlap, so even on white noise they count for no more than this.
 const MOST_TEXTURE_BETA: f64 = 0.25;
+
+/// The share of a boundary's cost that edges can refund where `beta` is 1.
+const MOST_REFUND: f64 = 0.7;
+/// A deviation of colour, on top of quantisation, that no model needs to explain: under what eyes see.
+const COLOUR_TOLERANCE: f64 = 0.7;
 
 /// The distribution over partitions of an image's atoms into connected regions.
 pub struct Posterior {
     pub(crate) front: FrontEnd,
     pub(crate) on_atoms: sampler::Posterior,
-    pub(crate) particles: Particles,
-    pub(crate) weights: Weights,
+    particles: OnceLock<Particles>,
+    weights: Weights,
     /// The boundaries between atoms, with the edge cue as it was measured.
     measured: Vec<Boundary>,
     correlation_area: f64,
@@ -48,20 +50,17 @@ pub(crate) struct FrontEnd {
 }
 
 impl Posterior {
-    /// Runs the front end and computes the particles.
+    /// Runs the front end.
     pub fn new(image: &Image, options: &Options) -> Result<Self, Error> {
         let (front, atom_count, weights) = FrontEnd::new(image, options)?;
         let grid =
             LabelGrid { labels: &front.atoms.data, width: front.atoms.width, count: atom_count };
         let ((graph, measured), atoms) =
             rayon::join(|| front.adjacency(grid), || Statistics::of_labels(&front.pixels(), grid));
-        let particles = Particles::new(&graph, &atoms, &measured, Guidance::FULL);
-
-        let pilot_count = (atom_count / ATOMS_PER_PILOT_REGION).max(FEWEST_PILOT_REGIONS);
-        let pilot = particles.colour_clusters(&graph, pilot_count).expect("cue particles");
         let energy = Arc::new(front.energy(&weights, 1.0));
-        let on_atoms = sampler::Posterior { graph, atoms, boundaries: Vec::new(), energy };
-        let correlation_area = sampler::correlation_area(&on_atoms, &pilot);
+        let on_atoms = sampler::Posterior { graph, atoms, boundaries: measured.clone(), energy };
+        let correlation_area = sampler::correlation_area(&on_atoms);
+        let particles = OnceLock::new();
         let mut posterior =
             Self { front, on_atoms, particles, weights, measured, correlation_area };
         posterior.set_weights(weights);
@@ -73,9 +72,22 @@ impl Posterior {
         let beta =
             (weights.independent_area / self.correlation_area).powf(weights.beta_power).min(1.0);
         self.on_atoms.energy = Arc::new(self.front.energy(&weights, beta));
-        self.on_atoms.boundaries =
-            self.measured.iter().map(|&boundary| weights.weigh(boundary)).collect();
         self.weights = weights;
+        self.on_atoms.boundaries = self.weigh(&self.measured);
+    }
+
+    /// Turns the edge cue along boundaries into their evidence.
+    pub(crate) fn weigh(&self, measured: &[Boundary]) -> Vec<Boundary> {
+        // Where pixels are independent, the likelihood already holds all that an edge says. If
+        // edges could pay for more than their length there, slivers would form to earn it twice.
+        let Energy { prior, likelihood, .. } = &*self.on_atoms.energy;
+        let break_even = (prior.length / likelihood.evidence).clamp(0.0, 1.0);
+        let most = 1.0 + likelihood.beta * (MOST_REFUND * break_even - 1.0);
+        let weigh = |&Boundary { length, strength }| {
+            let mean = (strength / length).powf(self.weights.edge_power);
+            Boundary { length, strength: length * mean.min(most) }
+        };
+        measured.iter().map(weigh).collect()
     }
 
     /// The weights in use.
@@ -83,9 +95,20 @@ impl Posterior {
         self.weights
     }
 
-    /// The posterior as the sampler sees it, and its particles.
-    pub fn on_atoms(&self) -> (&sampler::Posterior, &Particles) {
-        (&self.on_atoms, &self.particles)
+    /// The posterior as the sampler sees it.
+    pub fn on_atoms(&self) -> &sampler::Posterior {
+        &self.on_atoms
+    }
+
+    /// The particles, computed when first asked for.
+    pub fn particles(&self) -> &Particles {
+        // Not inside `get_or_init`: a thread that waits there for parallel work may be handed a
+        // task that needs the particles too.
+        self.particles.get().unwrap_or_else(|| {
+            let sampler::Posterior { graph, atoms, .. } = &self.on_atoms;
+            let particles = Particles::new(graph, atoms, &self.measured, Guidance::FULL);
+            self.particles.get_or_init(|| particles)
+        })
     }
 
     /// The number of atoms.
@@ -129,7 +152,7 @@ impl Posterior {
                 .explain(self.partition("init", labels)?.ok_or(Error::DisconnectedStart)?),
             None => sampler::greedy(&self.on_atoms),
         };
-        let mut chain = Chain::new(&self.on_atoms, &self.particles, &start);
+        let mut chain = Chain::new(&self.on_atoms, self.particles(), &start);
         let mut generator = Generator::new(seed);
         for draw in 0..count {
             for _ in 0..thin {
@@ -155,13 +178,6 @@ impl Posterior {
         distinct.sort_unstable();
         distinct.dedup();
         Ok((distinct.len() == partition.count()).then_some(partition))
-    }
-}
-
-impl Weights {
-    /// A boundary with its mean edge cue raised to the fitted power.
-    pub(crate) fn weigh(&self, Boundary { length, strength }: Boundary) -> Boundary {
-        Boundary { length, strength: length * (strength / length).powf(self.edge_power) }
     }
 }
 
@@ -194,7 +210,7 @@ impl FrontEnd {
                 let counts = |pixel: usize| valid.is_none_or(|valid| valid.data[pixel]);
                 (
                     texture_codes(&bank),
-                    Palette::new(&colour_planes(&working), quantisation_variance(&working), counts),
+                    Palette::new(&colour_planes(&working), variance_floor(&working), counts),
                 )
             },
         );
@@ -243,9 +259,9 @@ impl FrontEnd {
         let likelihood = Likelihood {
             channels,
             beta,
-            floor: quantisation_variance(&self.working) + weights.colour_tolerance.powi(2),
+            floor: variance_floor(&self.working),
             codebook: self.palette.codebook.clone(),
-            texture_beta: (weights.texture_beta * side * side).min(MOST_TEXTURE_BETA),
+            texture_beta: (weights.texture_share * beta).min(MOST_TEXTURE_BETA),
             feature_depth: self.cues.features.depth,
             feature_beta: weights.feature_beta * side * side,
             feature_floor: weights.feature_floor,
@@ -260,8 +276,8 @@ fn colour_planes(working: &Working) -> Vec<&[f32]> {
     working.colour.iter().map(|plane| &plane.data[..]).collect()
 }
 
-fn quantisation_variance(working: &Working) -> f64 {
-    f64::from(working.step).powi(2) / 12.0
+fn variance_floor(working: &Working) -> f64 {
+    f64::from(working.step).powi(2) / 12.0 + COLOUR_TOLERANCE.powi(2)
 }
 
 fn check_atom_count(count: usize) -> Result<(), Error> {

@@ -1,8 +1,8 @@
 //! The search for the most probable segmentation, from atoms to full-size labels.
 
-use ddcore_graph::{LabelGrid, NONE, Partition};
+use ddcore_graph::{Boundary, Graph, LabelGrid, NONE, Partition};
 use ddcore_image::{connected_labels, upscale};
-use ddcore_sampler::{self as sampler, Generator, Refinement, Solution, Tension};
+use ddcore_sampler::{self as sampler, Generator, Refinement, Solution, Statistics, Tension};
 
 use crate::regions::{describe, numbered_from_one};
 use crate::settings::{Finish, Plan};
@@ -49,16 +49,14 @@ impl Posterior {
         monitor: Monitor,
     ) -> Result<Segmentation, Error> {
         let mut generator = Generator::new(seed);
-        let start = sampler::greedy(&self.on_atoms);
-        let proceed = |done, _: &Solution| monitor(done);
-        let (best, tally) = sampler::search(
-            &self.on_atoms,
-            &self.particles,
-            start,
-            &plan.search,
-            &mut generator,
-            proceed,
-        );
+        let greedy = || sampler::greedy(&self.on_atoms);
+        let (best, tally) = if plan.search.rounds == 0 {
+            (greedy(), Tally::default())
+        } else {
+            let (start, particles) = rayon::join(greedy, || self.particles());
+            let proceed = |done, _: &Solution| monitor(done);
+            sampler::search(&self.on_atoms, particles, start, &plan.search, &mut generator, proceed)
+        };
         if !monitor(1.0) {
             return Err(Error::Cancelled);
         }
@@ -113,13 +111,14 @@ impl Posterior {
         let beta = energy.likelihood.beta;
         let sweeps = finish.sweeps[0] + beta * (finish.sweeps[1] - finish.sweeps[0]);
         let rounds = (sweeps / SWEEPS_PER_FIT).ceil().max(1.0);
+        let pixel_beta = beta.powf(finish.beta_power);
         let refinement = Refinement {
             tension: Tension {
                 cost: finish.tension,
                 edges: &self.front.cues.edges.data,
-                slack: finish.slack,
+                slack: finish.slack * (1.0 - pixel_beta as f32),
             },
-            beta: beta.powf(finish.beta_power),
+            beta: pixel_beta,
             texture_beta: finish.texture_beta,
             rounds: rounds as usize,
             sweeps: (sweeps / rounds).round() as usize,
@@ -139,8 +138,8 @@ impl Posterior {
         // Atoms that straddled a boundary may have formed a region, which has now shrunk to nothing.
         let grid = LabelGrid { labels: &labels.data, width: labels.width, count: regions.len() };
         let (graph, measured) = self.front.adjacency(grid);
-        let boundaries =
-            measured.into_iter().map(|boundary| self.weights.weigh(boundary)).collect();
+        forget_texture_of_slivers(&mut regions, &graph, &measured);
+        let boundaries = self.weigh(&measured);
         let merged =
             sampler::greedy(&sampler::Posterior { graph, atoms: regions, boundaries, energy });
         (
@@ -148,6 +147,17 @@ impl Posterior {
             merged.models.iter().map(|model| model.kind()).collect(),
             tally,
         )
+    }
+}
+
+/// In a region narrower than the filters, their responses tell of its boundary and not of its texture.
+fn forget_texture_of_slivers(regions: &mut [Statistics], graph: &Graph, boundaries: &[Boundary]) {
+    const FILTER_WIDTH: f64 = 8.0;
+    for (region, node) in regions.iter_mut().zip(0..) {
+        let lengths = graph.links(node).iter().map(|link| boundaries[link.edge as usize].length);
+        if 2.0 * region.area() < FILTER_WIDTH * lengths.sum::<f64>() {
+            region.texture.fill(0);
+        }
     }
 }
 

@@ -21,10 +21,8 @@ pub struct Weights {
     pub independent_area: f64,
     /// Beyond it, `beta` falls as this power of the correlation area.
     pub beta_power: f64,
-    /// A deviation of colour that no model needs to explain, on top of quantisation.
-    pub colour_tolerance: f64,
-    /// The weight of a pixel's filter responses.
-    pub texture_beta: f64,
+    /// The weight of a pixel's filter responses, as a share of `beta`.
+    pub texture_share: f64,
     /// The weight of a pixel's features.
     pub feature_beta: f64,
     /// A variance of each feature that no region needs to explain.
@@ -53,7 +51,7 @@ pub static FITTED: LazyLock<Fitted> =
 pub struct Finish {
     /// The cost of parting two pixels where there is no edge.
     pub tension: f32,
-    /// An edge of 1 divides that cost by one more than this.
+    /// An edge of 1 divides that cost by one more than this, as far as pixels do not speak for themselves.
     pub slack: f32,
     /// A pixel's colour has the weight `beta` to this power: along a line, correlation costs less.
     pub beta_power: f64,
@@ -83,9 +81,10 @@ impl Effort {
             rounds: 2,
             cycles: 1,
             atoms_per_node: [8.0, 30.0],
+            levels: 1,
             coarse_sweeps: 4,
             fine_sweeps: 1,
-            temperatures: [1.0, 0.3],
+            temperatures: [0.3, 0.3],
         };
         let finish = Finish {
             tension: 0.8,
@@ -105,11 +104,12 @@ impl Effort {
                 search: Schedule {
                     chains: 4,
                     rounds: 16,
-                    cycles: 2,
-                    atoms_per_node: [3.0, 40.0],
-                    coarse_sweeps: 12,
-                    fine_sweeps: 6,
-                    temperatures: [3.0, 1.0],
+                    cycles: 3,
+                    atoms_per_node: [8.0, 80.0],
+                    levels: 2,
+                    coarse_sweeps: 6,
+                    fine_sweeps: 3,
+                    temperatures: [2.0, 0.7],
                 },
                 finish: Finish { sweeps: [20.0, 300.0], ..finish },
             },

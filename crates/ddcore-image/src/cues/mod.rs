@@ -1,10 +1,12 @@
 //! Boundary probabilities and region features: the classic ones, or the caller's own.
 
+mod floor;
 mod interior;
 mod measure;
 mod score;
 mod tensor;
 
+pub use floor::with_colour_floor;
 pub use measure::Measurements;
 
 use crate::levels::extremes;

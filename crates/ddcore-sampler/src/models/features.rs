@@ -1,7 +1,8 @@
 //! The feature vectors of a region, under any model: an isotropic Gaussian of unknown variance.
 //!
 //! The variance is inverse gamma with shape [`PRIOR_SHAPE`] and scale `PRIOR_SHAPE * feature_floor`.
-//! The mean is normal about 0, with the variance divided by [`PRIOR_COUNT`].
+//! The mean is normal about 0, with the variance divided by [`PRIOR_COUNT`]. The floor is also added
+//! to every squared residual, which makes this a penalised density: it integrates to less than 1.
 
 use std::f64::consts::TAU;
 

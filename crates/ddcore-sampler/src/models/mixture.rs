@@ -102,7 +102,7 @@ fn subtract_half_squares(
 
 /// A Parzen window in parameter space, about the two colour clusters that a region's pixels vote
 /// for. It depends on the region's counts alone, so a reverse move can find it again.
-pub(crate) struct Window {
+pub struct Window {
     centre: Parameters,
     widths: Parameters,
     /// The chance of drawing from the prior instead.
@@ -168,10 +168,12 @@ impl Window {
         Self { centre: Parameters::default(), widths: [1.0; _], blind_share: 1.0 }
     }
 
+    /// The mixture that the window is centred on.
     pub fn centre(&self, likelihood: &Likelihood) -> Mixture {
         Mixture::new(likelihood, self.centre)
     }
 
+    /// A mixture from the window or, now and then, from the prior.
     pub fn draw(&self, likelihood: &Likelihood, choices: &mut impl Choices) -> Mixture {
         let blind = choices.coin(self.blind_share);
         let mut parameters = Parameters::default();
@@ -184,6 +186,7 @@ impl Window {
         Mixture::new(likelihood, parameters)
     }
 
+    /// The log-density with which [`draw`](Self::draw) gives a mixture.
     pub fn log_density(&self, likelihood: &Likelihood, mixture: &Mixture) -> f64 {
         let informed: f64 = (0..parameter_count(likelihood.channels))
             .map(|i| ln_normal(mixture.parameters[i], self.centre[i], self.widths[i]))

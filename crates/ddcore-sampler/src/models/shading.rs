@@ -17,7 +17,7 @@ use crate::statistics::Statistics;
 /// The number of control points, and of terms `y^a x^b`; term `4 a + b`.
 pub const TERMS: usize = 16;
 /// The prior variance of a control point, in units of the noise's.
-pub const CONTROL_VARIANCE: f64 = 200.0;
+pub const CONTROL_VARIANCE: f64 = 2000.0;
 
 /// The control points of 1, t, t^2 and t^3 (columns) as cubic Bezier curves on -1..1.
 const CONTROL_POINTS: [[f64; 4]; 4] = [
@@ -167,8 +167,12 @@ impl Elimination {
                 *entries = std::array::from_fn(|b| entries[b] + beta * sums[b]);
             }
         }
-        (0..TERMS / 2).for_each(|pivot| this.eliminate::<0>(pivot));
-        (TERMS / 2..TERMS).for_each(|pivot| this.eliminate::<{ TERMS / 2 }>(pivot));
+        for pivot in 0..TERMS / 2 {
+            this.eliminate::<0>(pivot);
+        }
+        for pivot in TERMS / 2..TERMS {
+            this.eliminate::<{ TERMS / 2 }>(pivot);
+        }
         this
     }
 

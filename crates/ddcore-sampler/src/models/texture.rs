@@ -17,7 +17,7 @@ pub const CONCENTRATION: f64 = 2.0;
 
 /// The log-density of a region's colours and filter responses, with all parameters integrated out.
 pub fn log_marginal(likelihood: &Likelihood, statistics: &Statistics) -> f64 {
-    let count = likelihood.texture_beta * statistics.area();
+    let count = likelihood.texture_beta * responses(statistics);
     let uniform = -count * (BINS as f64).ln();
     gaussian::log_marginal(likelihood, statistics)
         + log_dirichlet_numerator(&statistics.texture, likelihood.texture_beta, CONCENTRATION)
@@ -26,7 +26,12 @@ pub fn log_marginal(likelihood: &Likelihood, statistics: &Statistics) -> f64 {
 
 /// The log-probability of each bin under the histograms' posterior means, relative to uniform.
 pub(crate) fn fit(likelihood: &Likelihood, statistics: &Statistics) -> [f64; FILTERS * BINS] {
-    let even = likelihood.texture_beta * statistics.area() / BINS as f64 + CONCENTRATION;
+    let even = likelihood.texture_beta * responses(statistics) / BINS as f64 + CONCENTRATION;
     let weighted = |count: u32| likelihood.texture_beta * f64::from(count) + CONCENTRATION;
     statistics.texture.map(|count| (weighted(count) / even).ln())
+}
+
+/// The number of pixels whose responses were counted.
+fn responses(statistics: &Statistics) -> f64 {
+    statistics.texture[..BINS].iter().sum::<u32>().into()
 }

@@ -91,10 +91,14 @@ impl<'a> Lattice<'a> {
         choices: &mut impl Choices,
     ) -> bool {
         let pixel = row as usize * self.pixels.width + column as usize;
-        let ring = self.ring(column, row);
-        let labels = ring.map(|neighbour| self.labels.get(neighbour).copied().unwrap_or(NONE));
-        let with =
-            |label: u32| (0..8).fold(0u8, |bits, i| bits | u8::from(labels[i] == label) << i);
+        let (ring, labels) = self.ring(column, row);
+        let with = |label: u32| {
+            let mut bits = 0;
+            for (i, &other) in labels.iter().enumerate() {
+                bits |= u8::from(other == label) << i;
+            }
+            bits
+        };
         let source = self.labels[pixel];
         let (in_source, valid_sides) = (with(source), SIDES & !with(NONE));
         let mut foreign = valid_sides & !in_source;
@@ -114,17 +118,17 @@ impl<'a> Lattice<'a> {
         }
 
         let energy = |label: u32| self.energies[label as usize].at(self.pixels, column, row);
-        let tension = |bits: u8| -> f64 {
-            let cost = |i: usize| self.tension.between(pixel, ring[i], i % 2 == 1);
-            (0..8).filter(|i| bits >> i & 1 == 1).map(cost).sum()
-        };
+        let mut tension_change = 0.0;
+        for (i, &neighbour) in ring.iter().enumerate() {
+            let sign = i32::from(labels[i] == source) - i32::from(labels[i] == target);
+            tension_change += f64::from(sign) * self.tension.between(pixel, neighbour, i % 2 == 1);
+        }
         let log_chance = |to: u8, from: u8| {
             LN_CONTACTS[(to & SIDES).count_ones() as usize]
                 - LN_CONTACTS[(valid_sides & !from).count_ones() as usize]
         };
         let ratio = Ratio {
-            energy_change: energy(target) - energy(source) + tension(in_source)
-                - tension(in_target),
+            energy_change: energy(target) - energy(source) + tension_change,
             log_forward: log_chance(in_target, in_source),
             log_reverse: log_chance(in_source, in_target),
         };
@@ -155,15 +159,20 @@ impl<'a> Lattice<'a> {
         }
     }
 
-    /// The indices of a pixel's neighbours; `usize::MAX` outside the image.
-    #[inline]
-    fn ring(&self, column: u32, row: u32) -> [usize; 8] {
+    /// The indices and labels of a pixel's neighbours. Outside the image: its own index, and no label.
+    #[inline(always)]
+    fn ring(&self, column: u32, row: u32) -> ([usize; 8], [u32; 8]) {
         let (width, height) = (self.pixels.width, self.pixels.height);
-        RING.map(|(columns, rows)| {
+        let (mut ring, mut labels) = ([row as usize * width + column as usize; 8], [NONE; 8]);
+        for (i, &(columns, rows)) in RING.iter().enumerate() {
             let x = column.wrapping_add_signed(columns) as usize;
             let y = row.wrapping_add_signed(rows) as usize;
-            if x < width && y < height { y * width + x } else { usize::MAX }
-        })
+            if x < width && y < height {
+                ring[i] = y * width + x;
+                labels[i] = self.labels[ring[i]];
+            }
+        }
+        (ring, labels)
     }
 }
 

@@ -1,0 +1,1 @@
+"""Benchmarks beside the peers. Run them as modules from the repository's root."""

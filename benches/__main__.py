@@ -1,0 +1,22 @@
+"""Measure the figures of docs/figures.md, and print them as Markdown. Use a quiet machine.
+
+python -m benches SHARED [SECTION ...]
+"""
+
+from benches import data, photographs, search, synthetic
+
+SECTIONS = {
+    "peers": photographs.beside_peers,
+    "moves": photographs.moves,
+    "terms": photographs.terms,
+    "scenes": synthetic.scenes,
+    "models": synthetic.models,
+    "energies": search.energies,
+    "particles": search.particles,
+}
+
+parser = data.parser(__doc__)
+parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
+arguments = parser.parse_args()
+for name in arguments.sections or SECTIONS:
+    SECTIONS[name](arguments.shared)

@@ -1,0 +1,94 @@
+"""The photographs and scenes that benchmarks and recipes share."""
+
+import argparse
+import importlib.util
+import json
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+import ddcore
+from ddcore import _core
+from ddcore._options import build_posterior
+from ddcore.scenes import draw_scene
+
+FITTED = Path(__file__).resolve().parents[1] / "crates" / "ddcore" / "src" / "fitted.json"
+SCENE_KINDS = ("mean", "variance", "texture", "shading")
+
+
+def parser(description):
+    arguments = argparse.ArgumentParser(description=description)
+    arguments.add_argument(
+        "shared", type=Path, help="the folder with data/bsds500 and tools/bsds.py"
+    )
+    return arguments
+
+
+@cache
+def yardstick(shared):
+    """The scoring module that comes with the data, which is independent of ddcore."""
+    spec = importlib.util.spec_from_file_location("bsds", shared / "tools" / "bsds.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+@cache
+def photographs(shared, split):
+    """Each image of a BSDS500 split with its human segmentations, by name."""
+    folder = shared / "data" / "bsds500" / split
+    return {
+        path.stem: (
+            ddcore.read_image(path),
+            yardstick(shared).load_truths(folder / "groundTruth" / f"{path.stem}.mat"),
+        )
+        for path in sorted((folder / "images").glob("*.jpg"))
+    }
+
+
+def to_grey(image):
+    return np.round(image @ [0.299, 0.587, 0.114]).astype(np.uint8)
+
+
+def scenes(kind, seeds):
+    """Scenes of 128 to 512 pixels a side with 2 to 8 regions; those of odd seeds are in colour."""
+    for seed in seeds:
+        rng = np.random.default_rng([SCENE_KINDS.index(kind), seed])
+        size = tuple(int(side) for side in rng.integers(128, 513, 2))
+        yield draw_scene(kind, size, int(rng.integers(2, 9)), bool(seed % 2), rng)
+
+
+def blanks(seed):
+    """Images that have one region: constants, ramps and noise, grey and in colour."""
+    rng = np.random.default_rng(seed)
+    for height, width in ((128, 128), (321, 481), (512, 512)):
+        y, x = np.mgrid[:height, :width] / [[[height]], [[width]]]
+        for colour in (False, True):
+            shape = (height, width, 3) if colour else (height, width)
+            tint = (lambda plane: plane[..., None] * [1.0, 0.8, 0.5]) if colour else np.asarray
+            yield "constant", tint(np.full((height, width), 0.4))
+            yield "ramp", tint(x)
+            yield "8-bit diagonal ramp", np.round(tint(127 * (x + y))).astype(np.uint8)
+            levels = (100 + 10 * x).astype(np.uint8)
+            yield (
+                "ten-level ramp",
+                np.dstack([levels, levels - 20, levels - 50]) if colour else levels,
+            )
+            yield "uniform noise", rng.random(shape)
+            for amplitude in (1, 8, 50):
+                noise = rng.normal(128, amplitude, shape).round().clip(0, 255)
+                yield f"noise of {amplitude} levels", noise.astype(np.uint8)
+
+
+def workbench(image, **options):
+    """The inner controls of the posterior that `segment` would use, and its atoms."""
+    posterior, _ = build_posterior(image, False, **options)
+    return _core.Workbench(posterior), posterior.atoms()
+
+
+def plan(effort, **search):
+    """An effort's plan as JSON, with some of the search's settings changed."""
+    settings = json.loads(_core.Workbench.plan(effort))
+    settings["search"] |= search
+    return json.dumps(settings)
