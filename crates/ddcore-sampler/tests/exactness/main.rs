@@ -1,0 +1,12 @@
+//! The sampler draws from the posterior that it states. docs/exactness.md gives the method.
+
+mod balance;
+mod bookkeeping;
+mod densities;
+mod enumeration;
+mod joint;
+mod lattice;
+mod marginals;
+mod reference;
+mod scene;
+mod tools;
