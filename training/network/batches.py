@@ -24,6 +24,15 @@ LAYOUTS = (
     (270, 235, 8, 2),
     (160, 176, 15, 6),
 )
+# The last phase adds views as large as real input, across which the embedding must not drift.
+LATE_LAYOUTS = (
+    *LAYOUTS[2:],
+    (321, 417, 4, 1),
+    (417, 321, 4, 1),
+    (321, 481, 3, 2),
+    (384, 384, 3, 2),
+    (448, 512, 1, 2),
+)
 
 
 class Batch(NamedTuple):
@@ -42,9 +51,9 @@ class Batches:
         self.rng = np.random.default_rng(seed)
         self.scenes = Scenes(self.rng)
 
-    def draw(self) -> Batch:
-        """The next batch."""
-        height, width, photographs, scenes = LAYOUTS[self.rng.integers(len(LAYOUTS))]
+    def draw(self, layouts: tuple) -> Batch:
+        """A batch in one of the layouts."""
+        height, width, photographs, scenes = layouts[self.rng.integers(len(layouts))]
         images = np.empty((photographs + scenes, height, width, 3), np.float32)
         labels = np.empty((len(images), ANNOTATORS, height, width), np.uint8)
         teacher = []

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from .model import EMBEDDING_STRIDE, Outputs
 
-WEIGHTS = {"pixel": 4.0, "crossing": 3.0, "near": 1.0, "far": 1.5, "teacher": 1.5}
+WEIGHTS = {"pixel": 4.0, "crossing": 3.0, "near": 1.0, "far": 1.5, "teacher": 1.5, "drift": 1.0}
 CROSSING_LENGTH = 8
 FAR_CELLS = 256
 # Pairs of cells count half as much at this distance, in cells.
@@ -79,7 +79,17 @@ def near_pair_loss(embedding: Tensor, cells: np.ndarray, rng: np.random.Generato
     return total / 2
 
 
-def far_pair_loss(embedding: Tensor, cells: np.ndarray, rng: np.random.Generator) -> Tensor:
+def drift_loss(embedding: Tensor, labels: np.ndarray, rng: np.random.Generator) -> Tensor:
+    """The pair loss with no discount for distance, for scenes whose regions are beyond doubt."""
+    return far_pair_loss(embedding, cell_labels(labels[:, :1], rng), rng, half_weight=np.inf)
+
+
+def far_pair_loss(
+    embedding: Tensor,
+    cells: np.ndarray,
+    rng: np.random.Generator,
+    half_weight: float = FAR_HALF_WEIGHT,
+) -> Tensor:
     """The pair loss between all pairs of a random set of cells."""
     rows, columns = cells.shape[2:]
     chosen = rng.choice(rows * columns, FAR_CELLS, replace=False)
@@ -88,7 +98,7 @@ def far_pair_loss(embedding: Tensor, cells: np.ndarray, rng: np.random.Generator
     distances = torch.baddbmm(norms[:, :, None] + norms[:, None], vectors, vectors.mT, alpha=-2)
     ids = cells.reshape(*cells.shape[:2], -1).take(chosen, 2)
     places = torch.from_numpy(np.column_stack(np.divmod(chosen, columns))).float()
-    weights = 1 / (1 + (torch.cdist(places, places) / FAR_HALF_WEIGHT) ** 2)
+    weights = 1 / (1 + (torch.cdist(places, places) / half_weight) ** 2)
     weights.fill_diagonal_(0)
     losses = _pair_loss(distances.clamp(min=0), _share(ids[..., None] == ids[..., None, :]))
     return (losses.mean(0) * weights).sum() / weights.sum()

@@ -13,16 +13,17 @@ from torch.nn import functional
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from . import data
-from .batches import Batches
-from .losses import WEIGHTS, region_losses
+from .batches import LATE_LAYOUTS, LAYOUTS, Batches
+from .losses import WEIGHTS, drift_loss, region_losses
 from .model import CueNetwork
 from .teacher import teacher_features
 
 STEPS = 12_000
 ENCODER_RATE, DECODER_RATE = 5e-4, 3e-3
 WARM_UP = 0.03
-# From this share of the run on, batch normalisation uses the statistics that will be shipped.
-FREEZE_STATISTICS = 0.85
+# From this share of the run on, views are larger, the drift loss applies, and batch normalisation
+# uses the statistics that will be shipped.
+LATE_PHASE = 0.62
 REPORT_EVERY = 500
 
 
@@ -85,16 +86,20 @@ def train(folder: Path, work: Path, steps: int, minutes: float) -> None:
     while progress < 1:
         for group in optimiser.param_groups:
             group["lr"] = group["peak"] * learning_rate_factor(progress)
-        if progress > FREEZE_STATISTICS:
+        if late := progress >= LATE_PHASE:
             for module in network.modules():
                 if isinstance(module, torch.nn.BatchNorm2d):
                     module.eval()
-        batch = batches.draw()
+        batch = batches.draw(LATE_LAYOUTS if late else LAYOUTS)
+        photographs = len(batch.teacher)
         with torch.autocast("cpu", torch.bfloat16):
             outputs = network(batch.images)
-            imitation = network.imitate(outputs.features[: len(batch.teacher)])
+            imitation = network.imitate(outputs.features[:photographs])
         losses = region_losses(outputs, batch.labels, batches.rng)
         losses["teacher"] = functional.mse_loss(imitation.float(), batch.teacher)
+        if late:
+            scenes = outputs.embedding[photographs:], batch.labels[photographs:]
+            losses["drift"] = drift_loss(*scenes, batches.rng)
         optimiser.zero_grad()
         sum(WEIGHTS[name] * loss for name, loss in losses.items()).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 3.0, error_if_nonfinite=True)

@@ -10,8 +10,7 @@ fn main() {
         black_box(ddcore_network::infer(&[&plane, &plane, &plane], width, height));
         start.elapsed().as_secs_f64() * 1e3
     };
-    // Entering the pool once, as a pipeline does, spares each layer a hand-over between threads.
-    let mut times: Vec<_> = rayon::scope(|_| (0..200).map(milliseconds).collect());
+    let mut times: Vec<_> = (0..200).map(milliseconds).collect();
     let first = times[0];
     times.sort_by(f64::total_cmp);
     println!("first {first:.1} ms, least {:.1} ms, median {:.1} ms", times[0], times[100]);

@@ -60,5 +60,6 @@ pub fn infer(planes: &[&[f32]], width: usize, height: usize) -> Inference {
         rgb.iter().all(|plane| Some(plane.len()) == width.checked_mul(height)),
         "planes: each must hold width * height = {width} * {height} values"
     );
-    Buffers::with(|buffers| NETWORK.run(rgb, width, height, buffers))
+    // Entering the pool once spares each layer a hand-over between threads.
+    rayon::scope(|_| Buffers::with(|buffers| NETWORK.run(rgb, width, height, buffers)))
 }

@@ -111,7 +111,6 @@ fn a_plane_of_the_wrong_length_is_refused() {
 }
 
 #[test]
-#[ignore = "needs fully trained weights"]
 fn blank_images_have_no_edges_and_one_embedding() {
     let (width, height) = (200, 131);
     let blanks = [
@@ -130,7 +129,6 @@ fn blank_images_have_no_edges_and_one_embedding() {
 }
 
 #[test]
-#[ignore = "needs fully trained weights"]
 fn a_step_is_marked_on_both_sides_wherever_it_falls() {
     let side = 128;
     for (step, upright) in (60..68).flat_map(|step| [(step, true), (step, false)]) {
