@@ -18,7 +18,7 @@ from .losses import WEIGHTS, drift_loss, region_losses
 from .model import CueNetwork
 from .teacher import teacher_features
 
-STEPS = 12_000
+STEPS = 14_400
 ENCODER_RATE, DECODER_RATE = 5e-4, 3e-3
 WARM_UP = 0.03
 # From this share of the run on, views are larger, the drift loss applies, and batch normalisation
