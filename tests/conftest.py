@@ -4,8 +4,10 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from PIL import Image
 
 import ddcore
+from ddcore.cli import main
 from helpers import blocks
 
 settings.register_profile(
@@ -39,3 +41,30 @@ def image():
 @pytest.fixture(scope="session")
 def result(image):
     return ddcore.segment(image)
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capfd):
+    """Runs a command line in an empty folder, and returns its status, stdout and stderr."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        try:
+            status = main(line.split())
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capfd.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def create(image, command):
+    """Writes test images, each one row shorter than the last so that outputs can be told apart."""
+
+    def write(*names):
+        for index, name in enumerate(names):
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(image[index:]).save(name)
+
+    return write

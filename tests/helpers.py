@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 from numpy.testing import assert_array_equal
@@ -47,3 +48,8 @@ def run_python(*arguments):
     done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, timeout=60)
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def listing(folder, pattern="*"):
+    files = [path for path in Path(folder).rglob(pattern) if path.is_file()]
+    return sorted(path.relative_to(folder).as_posix() for path in files)

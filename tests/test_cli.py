@@ -9,44 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from PIL import Image
 
 import ddcore
 from ddcore import Prior, Segmentation, read_image, segment
-from ddcore.cli import main
-from helpers import assert_partition, assert_same_result, run_python
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capfd):
-    """Runs a command line in an empty folder, and returns its status, stdout and stderr."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(line):
-        try:
-            status = main(line.split())
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capfd.readouterr()
-
-    return run
-
-
-@pytest.fixture
-def create(image, command):
-    """Writes test images, each one row shorter than the last so that outputs can be told apart."""
-
-    def write(*names):
-        for index, name in enumerate(names):
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Image.fromarray(image[index:]).save(name)
-
-    return write
-
-
-def listing(folder, pattern="*"):
-    files = [path for path in Path(folder).rglob(pattern) if path.is_file()]
-    return sorted(path.relative_to(folder).as_posix() for path in files)
+from helpers import assert_partition, assert_same_result, listing, run_python
 
 
 def test_one_file(command, create, result):

@@ -2,6 +2,8 @@
 
 from . import export, metrics
 from ._core import __version__
+from ._ensemble import Ensemble
+from ._explore import explore
 from ._options import Prior
 from ._posterior import Posterior
 from ._reading import read_image
@@ -9,10 +11,12 @@ from ._segment import segment
 from ._segmentation import Segmentation
 
 __all__ = [
+    "Ensemble",
     "Posterior",
     "Prior",
     "Segmentation",
     "__version__",
+    "explore",
     "export",
     "metrics",
     "read_image",

@@ -11,6 +11,7 @@ __all__ = [
     "MAX_BANDS",
     "MAX_PIXELS",
     "MODELS",
+    "Draws",
     "Posterior",
     "Workbench",
     "__version__",
@@ -23,6 +24,11 @@ __version__: str
 MAX_BANDS: int
 MAX_PIXELS: int
 MODELS: list[str]
+
+@final
+class Draws:
+    def __new__(cls, json: str) -> Self: ...
+    def __getnewargs__(self) -> tuple[str]: ...
 
 @final
 class Posterior:
@@ -54,6 +60,20 @@ class Posterior:
     def segment(
         self, effort: str, seed: int, progress: Callable[[float], None] | None
     ) -> dict[str, Any]: ...
+    def explore(
+        self,
+        effort: str,
+        k: int,
+        chains: int | None,
+        draws: int | None,
+        seed: int,
+        progress: Callable[[float], None] | None,
+    ) -> dict[str, Any]: ...
+    def boundary_probability(self, draws: Draws) -> NDArray[np.float32]: ...
+    def separation(
+        self, draws: Draws, p: NDArray[np.int64], q: NDArray[np.int64]
+    ) -> NDArray[np.float64]: ...
+    def cut(self, draws: Draws, n_regions: int) -> dict[str, Any]: ...
 
 @final
 class Workbench:
@@ -70,6 +90,14 @@ class Workbench:
         guidance: tuple[bool, bool] | None = None,
         goal: float | None = None,
     ) -> tuple[NDArray[np.uint32], float]: ...
+    @staticmethod
+    def exploration(effort: str) -> str: ...
+    def explore(self, exploration: str, seed: int) -> dict[str, Any]: ...
+    def greedy_draws(self, exploration: str) -> Draws: ...
+    def boundary_terms(self, draws: Draws) -> list[tuple[list[int], float, list[float]]]: ...
+    def pair_terms(
+        self, draws: Draws, p: NDArray[np.int64], q: NDArray[np.int64]
+    ) -> list[list[float] | None]: ...
     def model_energies(self) -> list[tuple[float, float]]: ...
 
 def enlarge(atom_labels: NDArray[np.int32], labels: NDArray[np.int32]) -> NDArray[np.int32]: ...

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from typing import Any
 
 import numpy as np
@@ -21,19 +22,40 @@ def draw_overlay(values: NDArray[Any], labels: NDArray[np.int32]) -> NDArray[np.
     valid = labels > 0
     picture = to_display(values, valid)
     width = max(1, round(max(labels.shape) / _PIXELS_PER_LINE_WIDTH))
+    before, after = find_boundaries(labels, width)
+    picture[after] = _SHADOW
+    picture[before] = _LINE
+    paint_masked(picture, valid, width)
+    return picture
+
+
+def find_boundaries(labels: NDArray[Any], width: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The pixels within `width` of a boundary: those above or left of it, and those beyond."""
     before, after = np.zeros((2, *labels.shape), bool)
     for plane, first, second in ((labels, before, after), (labels.T, before.T, after.T)):
         cut = plane[:-1] != plane[1:]
         for step in range(min(width, len(cut))):
             first[: len(cut) - step] |= cut[step:]
             second[step + 1 :] |= cut[: len(cut) - step]
-    picture[after] = _SHADOW
-    picture[before] = _LINE
+    return before, after
+
+
+def paint_masked(picture: NDArray[np.uint8], valid: NDArray[np.bool_], zoom: int) -> None:
+    """Covers the pixels that are not valid with a chequerboard."""
     if not valid.all():
-        rows, columns = (np.arange(n) // (_CHEQUER_SIDE * width) % 2 == 0 for n in labels.shape)
+        rows, columns = (np.arange(n) // (_CHEQUER_SIDE * zoom) % 2 == 0 for n in valid.shape)
         dark = rows[:, None] ^ columns
         picture[~valid & dark], picture[~valid & ~dark] = 190, 225
-    return picture
+
+
+def encode_png(picture: NDArray[np.uint8], longest_side: int) -> bytes:
+    """A picture as a notebook takes it, reduced if it is larger than `longest_side`."""
+    from PIL import Image
+
+    image, file = Image.fromarray(picture), io.BytesIO()
+    image.thumbnail((longest_side, longest_side))
+    image.save(file, "PNG")
+    return file.getvalue()
 
 
 def to_display(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> NDArray[np.uint8]:

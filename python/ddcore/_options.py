@@ -43,7 +43,7 @@ class Prior:
 
 
 class ModelOptions(TypedDict, total=False):
-    """The keywords of `build_posterior`, for type checkers. `segment` describes them."""
+    """The keywords of `check_inputs`, for type checkers. `segment` describes them."""
 
     scale: float
     region_size: float | None
@@ -60,9 +60,29 @@ class ModelOptions(TypedDict, total=False):
     workers: int | None
 
 
-def build_posterior(
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """All that a posterior is made from, in the core's types. Unlike the posterior, it pickles."""
+
+    pixels: Pixels
+    options: dict[str, Any]
+
+    def posterior(self, exact: bool) -> _core.Posterior:
+        return _core.Posterior(self.pixels.values, exact=exact, **self.options)
+
+    def snapshot(self) -> Inputs:
+        """These inputs, safe from later changes to the user's arrays."""
+        arrays = {k: v.copy() for k, v in self.options.items() if isinstance(v, np.ndarray)}
+        return Inputs(self.pixels.snapshot(), self.options | arrays)
+
+
+def build_posterior(image: Any, exact: bool, /, **options: Any) -> tuple[_core.Posterior, Pixels]:
+    inputs = check_inputs(image, **options)
+    return inputs.posterior(exact), inputs.pixels
+
+
+def check_inputs(
     image: Any,
-    exact: bool,
     /,
     *,
     scale: float = 1.0,
@@ -79,7 +99,7 @@ def build_posterior(
     atoms: ArrayLike | None = None,
     workers: int | None = None,
     **unknown: Any,
-) -> tuple[_core.Posterior, Pixels]:
+) -> Inputs:
     """Checks types and shapes, and leaves names and the ranges of numbers to the core."""
     if unknown:
         raise TypeError(
@@ -93,30 +113,28 @@ def build_posterior(
         image, mask=mask, channel_axis=channel_axis, rgb=rgb, data_range=ends
     )
     size = pixels.values.shape[:2]
-    posterior = _core.Posterior(
-        pixels.values,
-        mask=valid,
-        rgb=pixels.values.shape[2] == 3 and (rgb is None or bool(rgb)),
-        data_range=ends and (pixels.units.to_core(ends[0]), pixels.units.to_core(ends[1])),
-        scale=check_number("scale", scale),
-        region_size=None if region_size is None else check_number("region_size", region_size),
-        cues=check_text("cues", cues),
-        models=None if models is None else _model_names(models),
-        prior={} if prior is None else _given_costs(prior),
-        edges=None if edges is None else _as_float32(check_plane("edges", edges, size)),
-        features=None if features is None else _feature_planes(features, size),
-        atoms=None if atoms is None else as_ids(check_plane("atoms", atoms, size, "biu")),
-        exact=exact,
-        workers=None if workers is None else check_count("workers", workers),
-    )
-    return posterior, pixels
+    options = {
+        "mask": valid,
+        "rgb": pixels.values.shape[2] == 3 and (rgb is None or bool(rgb)),
+        "data_range": ends and (pixels.units.to_core(ends[0]), pixels.units.to_core(ends[1])),
+        "scale": check_number("scale", scale),
+        "region_size": None if region_size is None else check_number("region_size", region_size),
+        "cues": check_text("cues", cues),
+        "models": None if models is None else _model_names(models),
+        "prior": {} if prior is None else _given_costs(prior),
+        "edges": None if edges is None else _as_float32(check_plane("edges", edges, size)),
+        "features": None if features is None else _feature_planes(features, size),
+        "atoms": None if atoms is None else as_ids(check_plane("atoms", atoms, size, "biu")),
+        "workers": None if workers is None else check_count("workers", workers),
+    }
+    return Inputs(pixels, options)
 
 
 def shows_model_options(function: _Function) -> _Function:
     """Spells out a function's `**options` in its signature, for `help` and for notebooks."""
     signature = inspect.signature(function)
     own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-    shared = inspect.signature(build_posterior).parameters
+    shared = inspect.signature(check_inputs).parameters
     parameters = own + [shared[name] for name in ModelOptions.__annotations__]
     vars(function)["__signature__"] = signature.replace(parameters=parameters)
     return function

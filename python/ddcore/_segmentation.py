@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import io
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _archive, _core
-from ._drawing import draw_overlay
+from ._drawing import draw_overlay, encode_png
 from ._files import FilePath
 from ._pixels import Pixels, prepare_pixels
 
 _NOTEBOOK_SIDE = 1024
+_Scalar = TypeVar("_Scalar", bound=np.generic)
 
 
 class Segmentation:
@@ -128,15 +128,10 @@ class Segmentation:
         return f"<Segmentation of {height} x {width} pixels into {self.n_regions} region{plural}>"
 
     def _repr_png_(self) -> bytes:
-        from PIL import Image
-
-        picture, file = Image.fromarray(self.overlay()), io.BytesIO()
-        picture.thumbnail((_NOTEBOOK_SIDE, _NOTEBOOK_SIDE))
-        picture.save(file, "PNG")
-        return file.getvalue()
+        return encode_png(self.overlay(), _NOTEBOOK_SIDE)
 
 
-def read_only(labels: NDArray[np.int32]) -> NDArray[np.int32]:
-    view = labels.view()
+def read_only(array: NDArray[_Scalar]) -> NDArray[_Scalar]:
+    view = array.view()
     view.flags.writeable = False
     return view

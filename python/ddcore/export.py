@@ -14,7 +14,14 @@ from ._files import FilePath, write_atomically
 from ._reading import is_tiff
 from ._segmentation import Segmentation
 
-__all__ = ["labels_suffix", "write_csv", "write_geojson", "write_labels", "write_picture"]
+__all__ = [
+    "labels_suffix",
+    "write_csv",
+    "write_geojson",
+    "write_labels",
+    "write_picture",
+    "write_probability",
+]
 
 _LARGEST_PNG_LABEL = 2**16 - 1
 
@@ -35,22 +42,33 @@ def write_labels(path: FilePath, labels: ArrayLike, *, like: FilePath | None = N
         raise ValueError("labels must be a 2-D array of values from 0 to 2**31 - 1")
     suffix = os.path.splitext(path)[1].lower()
     if suffix in (".tif", ".tiff"):
-        import tifffile
-
         from ._tiff import NODATA_TAG
 
         tags = _geo_tags(like)
         if tags:
             tags.append((NODATA_TAG, "s", 0, "0", True))
-        values = array.astype(np.int32, copy=False)
-        with write_atomically(path) as file:
-            tifffile.imwrite(file, values, compression="zlib", extratags=tags, metadata=None)
+        _write_tiff(path, array.astype(np.int32, copy=False), tags)
     elif suffix != ".png":
         raise ValueError(f"path must end in .png or .tif, not {os.fspath(path)!r}")
     elif labels_suffix(array, like=like) != ".png":
         raise ValueError("path must end in .tif: PNG holds no georeferencing or label over 65535")
     else:
         write_picture(path, array.astype(np.uint16))
+
+
+def write_probability(
+    path: FilePath, probability: ArrayLike, *, like: FilePath | None = None
+) -> None:
+    """Write a map, such as `Ensemble.boundary_probability`, as a float32 TIFF.
+
+    `like` is the file that was explored. If it is a GeoTIFF, the map gets its georeferencing.
+    """
+    array = check_array("probability", probability, "f")
+    if array.ndim != 2 or array.size == 0:
+        raise ValueError(f"probability has shape {array.shape}; it must be 2-D and not empty")
+    if os.path.splitext(path)[1].lower() not in (".tif", ".tiff"):
+        raise ValueError(f"path must end in .tif, not {os.fspath(path)!r}")
+    _write_tiff(path, array.astype(np.float32, copy=False), _geo_tags(like))
 
 
 def write_picture(path: FilePath, picture: NDArray[Any]) -> None:
@@ -100,6 +118,13 @@ def _rows(segmentation: Segmentation) -> list[dict[str, Any]]:
     table = segmentation.regions
     rows = zip(*(column.tolist() for column in table.values()), strict=True)
     return [dict(zip(table, row, strict=True)) for row in rows]
+
+
+def _write_tiff(path: FilePath, values: NDArray[Any], tags: list[Any]) -> None:
+    import tifffile
+
+    with write_atomically(path) as file:
+        tifffile.imwrite(file, values, compression="zlib", extratags=tags, metadata=None)
 
 
 def _geo_tags(path: FilePath | None) -> list[Any]:

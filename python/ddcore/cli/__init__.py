@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from .. import __version__
-from . import demo, segment
+from . import demo, explore, segment
 from .batch import EXPECTED_ERRORS, describe
 
-_COMMANDS = {"segment": segment, "demo": demo}
+_COMMANDS = {"segment": segment, "explore": explore, "demo": demo}
 _USAGE_ERROR = 2
 _INTERRUPTED = 130
 

@@ -12,7 +12,7 @@ _IMAGE_SUFFIXES = frozenset(
     {".avif", ".bmp", ".gif", ".jp2", ".jpeg", ".jpg", ".pbm", ".pgm", ".png", ".ppm"}
     | {".tif", ".tiff", ".webp"}
 )
-_OUTPUT_KINDS = (".labels", ".overlay")
+_OUTPUT_KINDS = (".labels", ".overlay", ".ensemble", ".probability")
 
 
 def find_inputs(paths: Iterable[Path], output: Path) -> dict[Path, Path]:

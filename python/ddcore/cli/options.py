@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -35,10 +36,13 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", dest="rng", type=int, metavar="N", help="random seed (default: 0)")
 
 
-def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
+def model_options(
+    arguments: argparse.Namespace, function: Callable[..., Any] = segment, extra: Sequence[str] = ()
+) -> dict[str, Any]:
     """The options given, tried on one pixel so that a bad one is reported once, not per file."""
-    given = {name: value for name in _OPTIONS if (value := getattr(arguments, name)) is not None}
-    segment(np.arange(3, dtype=np.uint8).reshape(1, 1, 3), workers=1, **given)
+    names = (*_OPTIONS, *extra)
+    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
+    function(np.arange(3, dtype=np.uint8).reshape(1, 1, 3), workers=1, **given)
     return given
 
 
