@@ -12,6 +12,7 @@ import ddcore
 from ddcore import _core
 from ddcore._options import build_posterior
 from ddcore.scenes import draw_scene
+from training.network.data import split_ids
 
 FITTED = Path(__file__).resolve().parents[1] / "crates" / "ddcore" / "src" / "fitted.json"
 SCENE_KINDS = ("mean", "variance", "texture", "shading")
@@ -45,6 +46,23 @@ def photographs(shared, split):
         )
         for path in sorted((folder / "images").glob("*.jpg"))
     }
+
+
+def fitting_photographs(shared, cues):
+    """Images and truths from BSDS500 train, some in grey. The network has partly memorised its own,
+    so learned cues get only the 30 that it never saw, each in three versions."""
+    _, held_out = split_ids(shared / "data" / "bsds500" / "train")
+    for index, (name, (image, truths)) in enumerate(photographs(shared, "train").items()):
+        if cues == "classic":
+            yield (to_grey(image) if index % 8 == 0 else image), truths
+        elif name in held_out:
+            yield image, truths
+            yield image[:, ::-1], [truth[:, ::-1] for truth in truths]
+            yield to_grey(image), truths
+
+
+def store_fitted(entries):
+    FITTED.write_text(json.dumps(json.loads(FITTED.read_text()) | entries, indent=2) + "\n")
 
 
 def to_grey(image):

@@ -5,13 +5,13 @@
 Rewrites the offsets in crates/ddcore/src/fitted.json. Rebuild the extension afterwards.
 """
 
-import json
+
 
 import numpy as np
 from scipy import optimize, special
 
 from benches import data, patches
-from benches.data import FITTED
+
 from ddcore._core import MODELS
 
 PATCHES = 300
@@ -51,5 +51,4 @@ def fit(kind, rng):
 
 if __name__ == "__main__":
     rng = np.random.default_rng(0)
-    offsets = {f"{kind}_offsets": fit(kind, rng) for kind in patches.MODELS}
-    FITTED.write_text(json.dumps(json.loads(FITTED.read_text()) | offsets, indent=2) + "\n")
+    data.store_fitted({f"{kind}_offsets": fit(kind, rng) for kind in patches.MODELS})

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from benches import data
 from benches.data import FITTED
-from training.network.data import split_ids
+
 
 SCENE_SEEDS = range(1000, 1008)
 # The first step of each weight's logarithm. `length` stays at 1 nat: the best partition barely
@@ -85,14 +85,7 @@ def weights_at(start, point):
 
 
 def load_cases(shared, cues):
-    photos, (_, held_out) = [], split_ids(shared / "data" / "bsds500" / "train")
-    for index, (name, (image, truths)) in enumerate(data.photographs(shared, "train").items()):
-        if cues == "classic":
-            photos.append(Case(data.to_grey(image) if index % 8 == 0 else image, truths, cues))
-        elif name in held_out:
-            mirrored = [truth[:, ::-1] for truth in truths]
-            photos += [Case(image, truths, cues), Case(image[:, ::-1], mirrored, cues)]
-            photos.append(Case(data.to_grey(image), truths, cues))
+    photos = [Case(*photo, cues) for photo in data.fitting_photographs(shared, cues)]
     drawn = (scene for kind in data.SCENE_KINDS for scene in data.scenes(kind, SCENE_SEEDS))
     return photos, [Case(image, [truth - 1], cues) for image, truth in drawn]
 
@@ -122,8 +115,7 @@ def main():
     # The later means wander about the optimum; their average is nearer to it than any one.
     best = weights_at(start, np.mean(means[2 * len(means) // 3 :], axis=0))
     print("on all images:", np.round(objective(photos, scenes, best, plan, 0)[1], 3), best)
-    fitted = json.loads(FITTED.read_text()) | {arguments.cues: best}
-    FITTED.write_text(json.dumps(fitted, indent=2) + "\n")
+    data.store_fitted({arguments.cues: best})
 
 
 if __name__ == "__main__":

@@ -1,11 +1,13 @@
 //! Region adjacency graphs, their partitions and hierarchies. Nothing here knows what an image is.
 
 mod agglomerate;
+mod distance;
 mod graph;
 mod grid;
 mod partition;
 
 pub use agglomerate::{Hierarchy, Linkage, agglomerate};
+pub use distance::{Distance, Measured};
 pub use graph::{Graph, Link};
 pub use grid::{Boundary, LabelGrid, Run, Runs};
 pub use partition::Partition;

@@ -10,7 +10,7 @@ const TOP: f32 = 1023.0;
 /// never decide a code.
 const ROUNDING: f32 = 0.5 + 1.0 / 1020.0;
 /// Quantised data is stretched no further than to this many steps from black to white.
-const FEWEST_STEPS: f64 = 64.0;
+const FEWEST_STEPS: f64 = 128.0;
 /// One sampled value in this many is ignored at either end.
 const TAIL: usize = 500;
 

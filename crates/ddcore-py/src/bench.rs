@@ -5,10 +5,11 @@ use ddcore::graph::Partition;
 use ddcore::sampler::models::ModelKind;
 use ddcore::sampler::{Generator, Guidance, Particles, greedy, search};
 use ddcore::settings::Plan;
-use numpy::PyArray1;
+use numpy::{PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
+use crate::ensemble::{Draws, ensemble_dict, pairs};
 use crate::posterior::{Posterior, segmentation_dict};
 use crate::value_error;
 
@@ -85,6 +86,68 @@ impl Workbench {
             .0)
         })?;
         Ok((PyArray1::from_slice(py, best.partition.labels()), best.energy))
+    }
+
+    #[staticmethod]
+    fn exploration(effort: &str) -> PyResult<String> {
+        serde_json::to_string(&effort.parse::<Effort>().map_err(value_error)?.exploration())
+            .map_err(value_error)
+    }
+
+    fn explore<'py>(
+        &self,
+        py: Python<'py>,
+        exploration: &str,
+        seed: u64,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let Posterior { inner, input, workers } = &*self.0.try_borrow(py)?;
+        let (plan, finish) = (
+            serde_json::from_str(exploration).map_err(value_error)?,
+            Effort::Default.plan().finish,
+        );
+        ensemble_dict(
+            py,
+            workers.run(py, None, |monitor| {
+                inner.explore(&input.view()?, 5, (&plan, &finish), seed, monitor)
+            })?,
+            &plan,
+        )
+    }
+
+    /// Greedy merging of the atoms at each of the ladder's scales, as if those were draws.
+    fn greedy_draws(&self, py: Python, exploration: &str) -> PyResult<Draws> {
+        let Posterior { inner, workers, .. } = &*self.0.try_borrow(py)?;
+        let plan = serde_json::from_str(exploration).map_err(value_error)?;
+        workers.run(py, None, |_| Ok(Draws(inner.greedy_draws(&plan))))
+    }
+
+    /// For each edge between atoms: its two atoms, its length and the calibration's terms.
+    fn boundary_terms(
+        &self,
+        py: Python,
+        draws: &Draws,
+    ) -> PyResult<Vec<([u32; 2], f64, Vec<f64>)>> {
+        let inner = &self.0.try_borrow(py)?.inner;
+        let edges = inner.on_atoms().graph.ends().iter().zip(&inner.on_atoms().boundaries);
+        let terms = inner.boundary_terms(&draws.0).map_err(value_error)?;
+        Ok(edges
+            .zip(terms)
+            .map(|((&ends, boundary), terms)| (ends, boundary.length, terms.to_vec()))
+            .collect())
+    }
+
+    fn pair_terms(
+        &self,
+        py: Python,
+        draws: &Draws,
+        p: PyReadonlyArray2<i64>,
+        q: PyReadonlyArray2<i64>,
+    ) -> PyResult<Vec<Option<Vec<f64>>>> {
+        let (Posterior { inner, input, workers }, pairs) =
+            (&*self.0.try_borrow(py)?, pairs(&p, &q)?);
+        let terms =
+            workers.run(py, None, |_| inner.pair_terms(&input.view()?, &draws.0, &pairs))?;
+        Ok(terms.into_iter().map(|terms| terms.map(Vec::from)).collect())
     }
 
     /// For the whole image as one region: each model's energy without its offset, and the factor

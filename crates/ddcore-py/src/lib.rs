@@ -2,6 +2,7 @@
 
 mod arrays;
 mod bench;
+mod ensemble;
 mod posterior;
 mod workers;
 
@@ -25,6 +26,8 @@ mod _core {
     use crate::arrays::{enlarge, reconstruct, region_means};
     #[pymodule_export]
     use crate::bench::Workbench;
+    #[pymodule_export]
+    use crate::ensemble::Draws;
     #[pymodule_export]
     use crate::posterior::Posterior;
 

@@ -3,16 +3,17 @@
 use std::collections::HashMap;
 use std::num::NonZero;
 
-use ddcore::{Effort, Error, Image, Move, Options, PriorChanges, Segmentation, parse_model};
+use ddcore::{Effort, Error, Image, Move, Options, PriorChanges, Segmentation, Tally, parse_model};
 use numpy::{
     PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3,
     PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyMemoryError;
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
+use pyo3::types::{IntoPyDict, PyDict};
 
 use crate::arrays::{ImageArray, OwnedImage, copied, label_array};
+use crate::ensemble::{Draws, ensemble_dict, pairs};
 use crate::value_error;
 use crate::workers::Workers;
 
@@ -154,6 +155,71 @@ impl Posterior {
         })?;
         segmentation_dict(py, found)
     }
+
+    #[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
+    fn explore<'py>(
+        &self,
+        py: Python<'py>,
+        effort: &str,
+        k: usize,
+        chains: Option<usize>,
+        draws: Option<usize>,
+        seed: u64,
+        progress: Option<Py<PyAny>>,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let effort: Effort = effort.parse().map_err(value_error)?;
+        let mut plan = effort.exploration();
+        plan.chains = chains.unwrap_or(plan.chains);
+        plan.run.draws = draws.unwrap_or(plan.run.draws);
+        let ensemble = self.workers.run(py, progress.as_ref(), |monitor| {
+            self.inner.explore(
+                &self.input.view()?,
+                k,
+                (&plan, &effort.plan().finish),
+                seed,
+                monitor,
+            )
+        })?;
+        ensemble_dict(py, ensemble, &plan)
+    }
+
+    fn boundary_probability<'py>(
+        &self,
+        py: Python<'py>,
+        draws: &Draws,
+    ) -> PyResult<Bound<'py, PyArray2<f32>>> {
+        let map = self
+            .workers
+            .run(py, None, |_| self.inner.boundary_probability(&self.input.view()?, &draws.0))?;
+        PyArray1::from_vec(py, map.data).reshape([map.height, map.width])
+    }
+
+    fn separation<'py>(
+        &self,
+        py: Python<'py>,
+        draws: &Draws,
+        p: PyReadonlyArray2<i64>,
+        q: PyReadonlyArray2<i64>,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        let pairs = pairs(&p, &q)?;
+        let chances = self
+            .workers
+            .run(py, None, |_| self.inner.separation(&self.input.view()?, &draws.0, &pairs))?;
+        Ok(PyArray1::from_vec(py, chances))
+    }
+
+    fn cut<'py>(
+        &self,
+        py: Python<'py>,
+        draws: &Draws,
+        n_regions: usize,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        segmentation_dict(
+            py,
+            self.workers
+                .run(py, None, |_| self.inner.cut(&self.input.view()?, &draws.0, n_regions))?,
+        )
+    }
 }
 
 pub fn segmentation_dict(py: Python, found: Segmentation) -> PyResult<Bound<PyDict>> {
@@ -161,11 +227,6 @@ pub fn segmentation_dict(py: Python, found: Segmentation) -> PyResult<Bound<PyDi
     let count = found.regions.len();
     let bbox = regions.clone().flat_map(|region| region.bbox.map(i64::from));
     let centroid = regions.clone().flat_map(|region| region.centroid);
-    let moves = PyDict::new(py);
-    for kind in Move::ALL {
-        moves.set_item(kind.name(), (found.tally.proposed(kind), found.tally.accepted(kind)))?;
-    }
-
     let dict = PyDict::new(py);
     dict.set_item(
         "models",
@@ -191,6 +252,12 @@ pub fn segmentation_dict(py: Python, found: Segmentation) -> PyResult<Bound<PyDi
     dict.set_item("atom_labels", label_array(py, found.atom_labels)?)?;
     dict.set_item("log_prob", found.log_prob)?;
     dict.set_item("beta", found.beta)?;
-    dict.set_item("moves", moves)?;
+    dict.set_item("moves", moves_dict(py, found.tally, Move::Exchange)?)?;
     Ok(dict)
+}
+
+/// The moves of a tally, without the one that its call never makes.
+pub fn moves_dict(py: Python, tally: Tally, unused: Move) -> PyResult<Bound<PyDict>> {
+    let kinds = Move::ALL.into_iter().filter(|&kind| kind != unused);
+    kinds.map(|kind| (kind.name(), (tally.proposed(kind), tally.accepted(kind)))).into_py_dict(py)
 }

@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use crate::choices::Choices;
+use crate::choices::{Choices, Ratio};
 use crate::moves::split_merge::Flood;
 use crate::moves::{Edit, Move, View, adaptation, diffusion, split_merge, swendsen_wang, switch};
 use crate::particles::Particles;
@@ -146,6 +146,21 @@ impl<'a> Chain<'a> {
         for _ in 0..self.mix_sums[4].ceil() as usize {
             self.step(choices);
         }
+    }
+
+    /// Offers to swap states with a chain on the same graph and atoms, under another energy.
+    pub fn exchange(&mut self, other: &mut Self, choices: &mut impl Choices) {
+        let (ours, theirs) =
+            (other.state.priced(self.posterior), self.state.priced(other.posterior));
+        let energy_change = (ours.total - self.state.energy) / self.temperature
+            + (theirs.total - other.state.energy) / other.temperature;
+        let accepted = Ratio::symmetric(energy_change).accept(1.0, choices);
+        if accepted {
+            std::mem::swap(&mut self.state, &mut other.state);
+            self.state.reprice(ours);
+            other.state.reprice(theirs);
+        }
+        self.tally.record(Move::Exchange, accepted);
     }
 
     /// The energy, as kept from move to move.

@@ -1,22 +1,46 @@
 //! How many pixels of an image tell as much as one independent pixel would.
 
 use crate::energy::Likelihood;
-use crate::math::{inverse, quadratic_form};
+use crate::math::{inverse, ln, quadratic_form};
 use crate::models::shading;
 use crate::particles::colour_clusters;
 use crate::posterior::Posterior;
+use crate::statistics::Statistics;
 
 /// The residuals are those within clusters of about this many atoms.
 const ATOMS_PER_CLUSTER: usize = 75;
 const FEWEST_CLUSTERS: usize = 16;
 
 /// The correlation area of the colour residuals, in pixels: about 1 for white noise.
-///
+pub fn correlation_area(posterior: &Posterior) -> f64 {
+    area_of_means(posterior).max(area_of_spreads(posterior)).max(1.0)
+}
+
+/// The same for the residuals' size. Those of a band-pass texture cancel within an atom, but swell
+/// and fade together. The upper quartile over neighbouring atoms passes over true boundaries.
+fn area_of_spreads(posterior: &Posterior) -> f64 {
+    /// The upper quartile of a squared standard normal.
+    const QUARTILE: f64 = 1.323;
+    let floor = posterior.energy.likelihood.floor;
+    let spread = |atom: &Statistics| (ln(atom.colour.total_variance() + floor), 2.0 / atom.area());
+    let spreads: Vec<_> = posterior.atoms.iter().map(spread).collect();
+    let contrast = |ends: &[u32; 2]| {
+        let [(a, a_error), (b, b_error)] = ends.map(|atom| spreads[atom as usize]);
+        (a - b).powi(2) / (a_error + b_error)
+    };
+    let mut contrasts: Vec<_> = posterior.graph.ends().iter().map(contrast).collect();
+    if contrasts.len() < FEWEST_CLUSTERS * 4 {
+        return 0.0;
+    }
+    let quartile = 3 * contrasts.len() / 4;
+    *contrasts.select_nth_unstable_by(quartile, f64::total_cmp).1 / QUARTILE
+}
+
 /// Each cluster of like colour gets a smooth surface. If the residuals were independent, an atom's mean
 /// residual would have the pixels' variance over the atom's area. The factor by which it has more is
 /// the correlation area, as far as atoms can show it. Where there is no noise above the floor, what
 /// is left is rounding and misfit, and a whole atom counts as correlated.
-pub fn correlation_area(posterior: &Posterior) -> f64 {
+fn area_of_means(posterior: &Posterior) -> f64 {
     let count = (posterior.atoms.len() / ATOMS_PER_CLUSTER).max(FEWEST_CLUSTERS);
     let pilot = &colour_clusters(&posterior.graph, &posterior.atoms, &posterior.boundaries, count);
     let likelihood = Likelihood { beta: 1.0, ..posterior.energy.likelihood.clone() };
@@ -37,5 +61,5 @@ pub fn correlation_area(posterior: &Posterior) -> f64 {
         let measured = quadratic_form(precision, residual) / (atom.area() * channels as f64);
         measured.max(noiseless * atom.area())
     });
-    (areas.sum::<f64>() / posterior.atoms.len().max(1) as f64).max(1.0)
+    areas.sum::<f64>() / posterior.atoms.len().max(1) as f64
 }

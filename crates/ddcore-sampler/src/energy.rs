@@ -26,6 +26,16 @@ pub struct Prior {
 }
 
 impl Prior {
+    /// The prior for another level of detail: larger is coarser.
+    pub fn scaled(self, scale: f64) -> Self {
+        Self {
+            region: scale * self.region,
+            length: scale * self.length,
+            area: scale * self.area,
+            ..self
+        }
+    }
+
     /// The same prior for pixels that are `side` times as wide as those it is stated for.
     pub fn for_pixels_of(self, side: f64) -> Self {
         Self {

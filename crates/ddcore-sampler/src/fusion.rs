@@ -81,7 +81,7 @@ impl KnownRegions<'_> {
 
     fn explain(&mut self, partition: Partition) -> Solution {
         let (posterior, mut models) = (self.posterior, Vec::new());
-        let mut energy = posterior.boundary_energy(&partition);
+        let mut energy = posterior.boundary_energy(partition.labels());
         for nodes in members(&partition) {
             let fit = |nodes: &Vec<u32>| {
                 posterior.energy.best_model(&sum(posterior, nodes), &posterior.energy.models)

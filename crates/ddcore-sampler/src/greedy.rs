@@ -1,5 +1,7 @@
 //! Greedy merging: where chains start, and the yardstick for what they gain.
 
+use std::sync::Arc;
+
 use ddcore_graph::{Boundary, Linkage, Partition, agglomerate};
 
 use crate::energy::Energy;
@@ -13,20 +15,25 @@ const FEW_REGIONS: usize = 64;
 
 /// Merges neighbours by their fall in energy per pixel of shared boundary, until none falls.
 pub fn greedy(posterior: &Posterior) -> Solution {
-    let all = &posterior.energy.models;
+    greedy_under(posterior, posterior.energy.clone())
+}
+
+/// The same, with another energy in place of the posterior's own.
+pub fn greedy_under(posterior: &Posterior, energy: Arc<Energy>) -> Solution {
+    let all = &energy.models;
     let mut kinds: Vec<_> = all.iter().copied().filter(|kind| kind.conjugate().is_some()).collect();
     if kinds.is_empty() {
         kinds.clone_from(all);
     }
     let simplest = *kinds.iter().min().expect("a model");
     let fewest = (posterior.atoms.len() / ATOMS_BEFORE_MODELS_COMPETE).max(FEW_REGIONS);
-    let small = merge(posterior, &[simplest], fewest);
-    let (coarse, _) = posterior.contract(&small);
-    coarse.explain(merge(&coarse, &kinds, 1)).expanded(&small)
+    let small = merge(posterior, &energy, &[simplest], fewest);
+    let coarse = Posterior { energy, ..posterior.contract(&small).0 };
+    coarse.explain(merge(&coarse, &coarse.energy, &kinds, 1)).expanded(&small)
 }
 
-fn merge(posterior: &Posterior, kinds: &[ModelKind], fewest: usize) -> Partition {
-    let (energy, atoms) = (&*posterior.energy, &posterior.atoms[..]);
+fn merge(posterior: &Posterior, energy: &Energy, kinds: &[ModelKind], fewest: usize) -> Partition {
+    let atoms = &posterior.atoms[..];
     let mut linkage = EnergyLinkage {
         energy,
         kinds,

@@ -4,6 +4,7 @@
 //! of the atoms an energy, a [`Chain`] draws from it with moves that [`Particles`] guide, [`search`]
 //! anneals such chains for one best answer, and [`refine`] finishes its boundaries pixel by pixel.
 
+mod adventurers;
 mod chain;
 mod choices;
 mod codebook;
@@ -11,6 +12,7 @@ mod correlation;
 mod energy;
 mod fusion;
 mod greedy;
+mod ladder;
 mod math;
 pub mod models;
 mod moves;
@@ -22,12 +24,14 @@ mod search;
 mod state;
 mod statistics;
 
+pub use adventurers::Adventurers;
 pub use chain::{Chain, MoveMix, Tally};
 pub use choices::{Choices, Generator};
 pub use codebook::{CELLS, Codebook};
 pub use correlation::correlation_area;
 pub use energy::{Energy, Likelihood, Prior};
-pub use greedy::greedy;
+pub use greedy::{greedy, greedy_under};
+pub use ladder::{Ladder, Run};
 pub use moves::Move;
 pub use particles::{Guidance, Particles};
 pub use pixels::{FeatureGrid, Palette, Pixels};

@@ -79,7 +79,7 @@ impl Particles {
     }
 
     /// The same particles on a contracted graph; `edges` is where each edge of `fine` went.
-    pub(crate) fn contract(&self, fine: &Posterior, coarse: &Posterior, edges: &[u32]) -> Self {
+    pub fn contract(&self, fine: &Posterior, coarse: &Posterior, edges: &[u32]) -> Self {
         let guides = self.guides.iter().map(|guide| {
             let mut sums = vec![0.0; coarse.boundaries.len()];
             for ((&edge, &level), boundary) in edges.iter().zip(&guide.levels).zip(&fine.boundaries)
@@ -202,11 +202,7 @@ impl Cue {
 /// An atom's mean and spread of colour, scaled so that distances are about likelihood ratios.
 fn colour_parameters(atoms: &[Statistics]) -> impl Fn(&Statistics) -> [f32; 4] {
     const LEAST_VARIANCE: f64 = 1.0;
-    let variance = |atom: &Statistics| {
-        let moments = &atom.colour;
-        let scatter = |i: usize| moments.products[i][i] - moments.sum[i].powi(2) / moments.count;
-        (0..3).map(scatter).sum::<f64>() / moments.count + LEAST_VARIANCE
-    };
+    let variance = |atom: &Statistics| atom.colour.total_variance() + LEAST_VARIANCE;
     let typical = (atoms.iter().map(variance).sum::<f64>() / atoms.len() as f64).sqrt();
     move |atom| {
         let [a, b, c] = atom.colour.sum.map(|sum| sum / (atom.area() * typical));

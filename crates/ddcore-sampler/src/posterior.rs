@@ -39,8 +39,8 @@ impl Solution {
         Self { partition: Partition::from_labels(coarse, &labels), ..self.clone() }
     }
 
-    /// The inverse of [`contracted`](Self::contracted).
-    pub(crate) fn expanded(self, parts: &Partition) -> Self {
+    /// A state on the graph whose nodes are `parts`, carried back to the nodes of those parts.
+    pub fn expanded(self, parts: &Partition) -> Self {
         Self { partition: parts.then(&self.partition), ..self }
     }
 }
@@ -55,10 +55,10 @@ impl Posterior {
         regions
     }
 
-    /// The energy of a partition's boundaries.
-    pub fn boundary_energy(&self, partition: &Partition) -> f64 {
+    /// The energy of the boundaries between unlike labels.
+    pub fn boundary_energy(&self, labels: &[u32]) -> f64 {
         let edges = self.graph.ends().iter().zip(&self.boundaries);
-        let cut = edges.filter(|([a, b], _)| partition.label(*a) != partition.label(*b));
+        let cut = edges.filter(|([a, b], _)| labels[*a as usize] != labels[*b as usize]);
         cut.map(|(_, &boundary)| self.energy.of_boundary(boundary)).sum()
     }
 
@@ -67,7 +67,7 @@ impl Posterior {
     pub fn log_prob(&self, partition: &Partition) -> f64 {
         let regions = self.regions(partition);
         let energies = regions.iter().map(|region| self.energy.of_region_marginal(region));
-        -energies.sum::<f64>() - self.boundary_energy(partition)
+        -energies.sum::<f64>() - self.boundary_energy(partition.labels())
     }
 
     /// As [`log_prob`](Self::log_prob), except that regions with a mixture keep it and its parameters.
@@ -77,15 +77,20 @@ impl Posterior {
             Model::Mixture(_) => self.energy.of_region(region, model),
             _ => self.energy.of_region_marginal(region),
         });
-        -energies.sum::<f64>() - self.boundary_energy(&solution.partition)
+        -energies.sum::<f64>() - self.boundary_energy(solution.partition.labels())
     }
 
     /// A partition with the best model for each region.
     pub fn explain(&self, partition: Partition) -> Solution {
         let best = |region| self.energy.best_model(region, &self.energy.models);
         let (models, energies): (_, Vec<_>) = self.regions(&partition).iter().map(best).unzip();
-        let energy = energies.iter().sum::<f64>() + self.boundary_energy(&partition);
+        let energy = energies.iter().sum::<f64>() + self.boundary_energy(partition.labels());
         Solution { partition, models, energy }
+    }
+
+    /// The posterior of the same atoms under another energy.
+    pub fn with_energy(&self, energy: Energy) -> Self {
+        Self { energy: Arc::new(energy), ..self.clone() }
     }
 
     /// The same posterior, confined to unions of `parts`. Also gives the edge of it that each of

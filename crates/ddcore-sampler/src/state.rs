@@ -24,21 +24,48 @@ pub(crate) struct State {
     vacant: Vec<u32>,
 }
 
+/// The energy of a state, and of each of its slots.
+pub(crate) struct Prices {
+    pub total: f64,
+    regions: Vec<f64>,
+}
+
 impl State {
     pub fn new(posterior: &Posterior, solution: &Solution) -> Self {
         let partition = &solution.partition;
-        let mut regions: Vec<_> = (posterior.regions(partition).into_iter().zip(&solution.models))
-            .map(|(statistics, model)| Region {
-                energy: posterior.energy.of_region(&statistics, model),
-                statistics,
-                model: model.clone(),
-                node_count: 0,
-            })
-            .collect();
+        let region = |(statistics, model): (_, &Model)| Region {
+            statistics,
+            model: model.clone(),
+            ..Region::default()
+        };
+        let mut regions: Vec<_> =
+            posterior.regions(partition).into_iter().zip(&solution.models).map(region).collect();
         partition.labels().iter().for_each(|&label| regions[label as usize].node_count += 1);
-        let energy = regions.iter().map(|region| region.energy).sum::<f64>()
-            + posterior.boundary_energy(partition);
-        Self { labels: partition.labels().to_vec(), regions, energy, vacant: Vec::new() }
+        let mut state =
+            Self { labels: partition.labels().to_vec(), regions, energy: 0.0, vacant: Vec::new() };
+        state.reprice(state.priced(posterior));
+        state
+    }
+
+    /// The state's energies under a posterior.
+    pub fn priced(&self, posterior: &Posterior) -> Prices {
+        let price = |region: &Region| match region.node_count {
+            0 => 0.0,
+            _ => posterior.energy.of_region(&region.statistics, &region.model),
+        };
+        let regions: Vec<_> = self.regions.iter().map(price).collect();
+        Prices {
+            total: regions.iter().sum::<f64>() + posterior.boundary_energy(&self.labels),
+            regions,
+        }
+    }
+
+    pub fn reprice(&mut self, prices: Prices) {
+        self.regions
+            .iter_mut()
+            .zip(prices.regions)
+            .for_each(|(region, energy)| region.energy = energy);
+        self.energy = prices.total;
     }
 
     pub fn solution(&self, graph: &Graph) -> Solution {

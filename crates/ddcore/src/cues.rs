@@ -4,25 +4,36 @@ use ddcore_image::{
     Cues, Features, FilterBank, Kind, Working, classic_cues, edges_from_map, with_colour_floor,
 };
 
-use crate::regions::nearest;
-use crate::settings::{FITTED, Weights};
+use crate::regions::{enlarge_nearest, nearest};
+use crate::settings::{Calibration, FITTED, Weights};
 use crate::{CueSource, Error, Image, Options, Plane, Samples};
 
 /// The weight and the floor of a caller's features, whose total variance is 1.
 const OWN_FEATURE_BETA: f64 = 0.01;
 const OWN_FEATURE_VARIANCE: f64 = 0.02;
 
-/// The cues of an image, and the weights that go with them.
+/// Where an image's cues came from, and the constants that go with that.
+pub(crate) struct Origin {
+    pub weights: Weights,
+    pub calibration: Calibration,
+    /// Whether the edges, and the features, say something that the pixels do not.
+    pub own_edges: bool,
+    pub own_features: bool,
+}
+
+/// The cues of an image.
 pub(crate) fn choose(
     image: &Image,
     working: &Working,
     bank: &FilterBank,
     options: &Options,
-) -> Result<(Cues, Weights), Error> {
-    let (mut cues, mut weights) = match (options.cues, working.kind) {
+) -> Result<(Cues, Origin), Error> {
+    let (mut cues, mut weights, calibration) = match (options.cues, working.kind) {
         (CueSource::Learned, Kind::Bands) => return Err(Error::NotAPicture),
-        (CueSource::Classic, _) | (_, Kind::Bands) => (classic_cues(working, bank), FITTED.classic),
-        _ => (learned(working), FITTED.learned),
+        (CueSource::Classic, _) | (_, Kind::Bands) => {
+            (classic_cues(working, bank), FITTED.classic, FITTED.classic_calibration)
+        }
+        _ => (learned(working), FITTED.learned, FITTED.learned_calibration),
     };
     let (width, height, mask) = (image.width(), image.height(), image.mask());
     if let Some((values, depth)) = options.features {
@@ -53,7 +64,8 @@ pub(crate) fn choose(
         let edges = edges_from_map(edges, width, height, mask, working.width, working.height)?;
         cues.edges = with_colour_floor(edges, working);
     }
-    Ok((cues, weights))
+    let (own_edges, own_features) = (options.edges.is_some(), options.features.is_some());
+    Ok((cues, Origin { weights, calibration, own_edges: own_edges || own_features, own_features }))
 }
 
 fn learned(working: &Working) -> Cues {
@@ -69,9 +81,7 @@ fn learned(working: &Working) -> Cues {
 /// The same cues for a larger copy of the image.
 pub(crate) fn enlarged(cues: &Cues, (width, height): (usize, usize)) -> Cues {
     let (small, features) = (&cues.edges, &cues.features);
-    let edges = Plane::from_fn(width, height, |x, y| {
-        small[(nearest(x, width, small.width), nearest(y, height, small.height))]
-    });
+    let edges = enlarge_nearest(small, (width, height), None, 0.0);
     let stride = (features.stride * width / small.width / 2).max(1);
     let (columns, rows) = (width.div_ceil(stride), height.div_ceil(stride));
     let source = |cell: usize, side: usize, small_side: usize| {

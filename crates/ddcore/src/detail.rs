@@ -12,6 +12,8 @@ const LEAST_SPACING: f64 = 3.0;
 /// A smaller image is measured as if it had this share of the reference's side: it has too few
 /// pixels to pay for boundaries at their full price.
 const SMALLEST_SIDE: f64 = 0.4;
+/// Likewise for `region_size`; what it asks beyond this lowers the scale.
+const LEAST_ZOOM: f64 = 0.25;
 /// An image is worked at its own size until that is this many times what the detail needs.
 const REDUCTION_THRESHOLD: f64 = 1.4;
 /// Below this scale, regions need smaller atoms and more pixels.
@@ -24,6 +26,8 @@ pub(crate) struct Detail {
     pub size: (usize, usize),
     /// The side of a working pixel, in pixels of the reference size.
     pub pixel_side: f64,
+    /// The scale, with what a very small `region_size` adds to it.
+    pub scale: f64,
     /// The spacing of atoms, in working pixels.
     pub spacing: f64,
     /// About how many atoms there will be.
@@ -38,14 +42,17 @@ impl Detail {
                 as f64;
         let by_area = (valid / REFERENCE_AREA).sqrt().max(SMALLEST_SIDE);
         // Image pixels for each pixel of the reference size.
-        let zoom = options.region_size.map_or(by_area, |size| size / REFERENCE_REGION);
-        let needed = zoom * (options.scale / FINE_SCALE).sqrt().min(1.0);
+        let wanted = options.region_size.map_or(by_area, |size| size / REFERENCE_REGION);
+        let zoom = wanted.max(LEAST_ZOOM);
+        let scale = options.scale * wanted / zoom;
+        let needed = zoom * (scale / FINE_SCALE).sqrt().min(1.0);
 
         let reduction = if needed > REDUCTION_THRESHOLD { needed } else { 1.0 };
         let reduce = |side: usize| ((side as f64 / reduction).round() as usize).max(1);
         let spacing = (REFERENCE_SPACING * needed / reduction).max(LEAST_SPACING);
         Self {
             size: (reduce(width), reduce(height)),
+            scale,
             pixel_side: reduction / zoom,
             spacing,
             atom_count: (valid / (spacing * reduction).powi(2)) as usize,

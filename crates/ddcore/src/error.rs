@@ -32,6 +32,12 @@ pub enum Error {
     MixtureHasNoMarginal,
     #[error("init has a region that is not connected; give each piece a label of its own")]
     DisconnectedStart,
+    #[error("n_regions is {count}; this image can be cut into {fewest} to {most} regions")]
+    NoSuchCut { count: usize, fewest: usize, most: usize },
+    #[error(
+        "the pixel ({row}, {column}) is outside the image; pass (row, column) within {height} x {width}"
+    )]
+    OutsideImage { row: i64, column: i64, height: usize, width: usize },
     #[error("the work was cancelled")]
     Cancelled,
 }

@@ -17,6 +17,8 @@
 mod cues;
 mod detail;
 mod error;
+mod explore;
+mod front_end;
 mod options;
 mod posterior;
 mod reconstruct;
@@ -28,8 +30,10 @@ pub use ddcore_image::{Image, ImageError, MAX_BANDS, MAX_PIXELS, Plane, Samples}
 pub use ddcore_sampler::models::ModelKind;
 pub use ddcore_sampler::{Move, Tally};
 pub use error::Error;
+pub use explore::{Draws, Ensemble, MAX_ALTERNATIVES, Rungs, explore};
+pub use front_end::MAX_ATOMS;
 pub use options::{CueSource, Effort, Options, PriorChanges, parse_model};
-pub use posterior::{MAX_ATOMS, Posterior};
+pub use posterior::Posterior;
 pub use reconstruct::{reconstruct, region_means};
 pub use regions::{Border, Region, enlarge};
 pub use segment::{Segmentation, segment};

@@ -11,7 +11,7 @@ use crate::{Error, ModelKind};
 /// The options that define a posterior. Planes are row-major, at the image's size.
 #[derive(Clone, Debug)]
 pub struct Options<'a> {
-    /// Multiplies the prior's costs: larger is coarser.
+    /// The level of detail: larger is coarser.
     pub scale: f64,
     /// The typical width of a region in pixels. Without it, detail is relative to the image's size.
     pub region_size: Option<f64>,

@@ -92,27 +92,29 @@ fn measure(runs: &[Run], model: ModelKind) -> Region {
 
 /// The `atom_labels` of a segmentation at the size of its `labels`, and masked like them.
 pub fn enlarge(atom_labels: &Plane<u32>, labels: &Plane<u32>) -> Plane<u32> {
-    let mut large = enlarge_nearest(atom_labels, labels.size(), |pixel| labels.data[pixel] != 0);
+    let valid: Vec<_> = labels.data.iter().map(|&label| label != 0).collect();
+    let mut large = enlarge_nearest(atom_labels, labels.size(), Some(&valid), NONE);
     connected_labels(&mut large);
     numbered_from_one(large)
 }
 
-pub(crate) fn enlarge_nearest(
-    small: &Plane<u32>,
+/// A larger copy of a plane, with `masked` where the mask is false.
+pub(crate) fn enlarge_nearest<T: Copy>(
+    small: &Plane<T>,
     (width, height): (usize, usize),
-    counts: impl Fn(usize) -> bool,
-) -> Plane<u32> {
+    mask: Option<&[bool]>,
+    masked: T,
+) -> Plane<T> {
     let columns: Vec<_> = (0..width).map(|x| nearest(x, width, small.width)).collect();
     let mut data = Vec::with_capacity(width * height);
     for y in 0..height {
         let row = small.row(nearest(y, height, small.height));
-        data.extend(
-            columns
-                .iter()
-                .zip(y * width..)
-                .map(|(&x, pixel)| if counts(pixel) { row[x] } else { NONE }),
-        );
+        data.extend(columns.iter().map(|&x| row[x]));
     }
+    data.iter_mut()
+        .zip(mask.unwrap_or_default())
+        .filter(|(_, counts)| !**counts)
+        .for_each(|(value, _)| *value = masked);
     Plane::new(width, height, data)
 }
 

@@ -1,14 +1,17 @@
 //! The search for the most probable segmentation, from atoms to full-size labels.
 
+use std::sync::Arc;
+
 use ddcore_graph::{Boundary, Graph, LabelGrid, NONE, Partition};
 use ddcore_image::{connected_labels, upscale};
-use ddcore_sampler::{self as sampler, Generator, Refinement, Solution, Statistics, Tension};
+use ddcore_sampler::models::Model;
+use ddcore_sampler::{
+    self as sampler, Energy, Generator, Refinement, Schedule, Solution, Statistics, Tension,
+};
 
 use crate::regions::{describe, numbered_from_one};
 use crate::settings::{Finish, Plan};
-use crate::{
-    Border, Effort, Error, Image, ModelKind, Monitor, Options, Plane, Posterior, Region, Tally,
-};
+use crate::{Border, Effort, Error, Image, Monitor, Options, Plane, Posterior, Region, Tally};
 
 /// An image's regions. They are 4-connected and numbered from 1 in raster order; 0 means masked.
 #[derive(Clone, Debug)]
@@ -49,34 +52,61 @@ impl Posterior {
         monitor: Monitor,
     ) -> Result<Segmentation, Error> {
         let mut generator = Generator::new(seed);
-        let greedy = || sampler::greedy(&self.on_atoms);
-        let (best, tally) = if plan.search.rounds == 0 {
-            (greedy(), Tally::default())
-        } else {
-            let (start, particles) = rayon::join(greedy, || self.particles());
-            let proceed = |done, _: &Solution| monitor(done);
-            sampler::search(&self.on_atoms, particles, start, &plan.search, &mut generator, proceed)
-        };
-        if !monitor(1.0) {
-            return Err(Error::Cancelled);
-        }
-        let mut segmentation = self.finish(image, &best, &plan.finish, &mut generator);
+        let (best, tally) = self.search(&plan.search, &mut generator, monitor)?;
+        let energy = self.on_atoms.energy.clone();
+        let mut segmentation = self.finish(image, &best, &plan.finish, energy, &mut generator);
         segmentation.tally += tally;
         Ok(segmentation)
     }
 
-    /// Turns a state on the atoms into a segmentation of the image.
+    /// The most probable state on the atoms that a schedule finds, starting from greedy's.
+    pub(crate) fn search(
+        &self,
+        schedule: &Schedule,
+        generator: &mut Generator,
+        monitor: Monitor,
+    ) -> Result<(Solution, Tally), Error> {
+        let greedy = || sampler::greedy(&self.on_atoms);
+        let found = if schedule.rounds == 0 {
+            (greedy(), Tally::default())
+        } else {
+            let (start, particles) = rayon::join(greedy, || self.particles());
+            sampler::search(&self.on_atoms, particles, start, schedule, generator, |done, _| {
+                monitor(done)
+            })
+        };
+        if monitor(1.0) { Ok(found) } else { Err(Error::Cancelled) }
+    }
+
+    /// Refines a state's boundaries. Regions that `energy` then no longer supports are merged.
     pub(crate) fn finish(
         &self,
         image: &Image,
         solution: &Solution,
         finish: &Finish,
+        energy: Arc<Energy>,
         generator: &mut Generator,
     ) -> Segmentation {
-        let atom_labels = joined(&self.front.atoms, &solution.partition);
-        let (working_labels, models, tally) =
-            self.refine(&atom_labels, solution, finish, generator);
+        let (labels, regions, tally) = self.refine(solution, finish, generator);
+        let merged = self.merge_remnants(&labels, regions, energy);
+        let labels = joined(&labels, &merged.partition);
+        Segmentation { tally, ..self.segmentation(image, solution, labels, &merged.models) }
+    }
 
+    /// A state with its boundaries as the atoms have them.
+    pub(crate) fn unrefined(&self, image: &Image, solution: &Solution) -> Segmentation {
+        let labels = joined(&self.front.atoms, &solution.partition);
+        self.segmentation(image, solution, labels, &solution.models)
+    }
+
+    /// Carries labels of the working size, which index `models`, to the image's size.
+    fn segmentation(
+        &self,
+        image: &Image,
+        solution: &Solution,
+        working_labels: Plane<u32>,
+        models: &[Model],
+    ) -> Segmentation {
         let (labels, count) = if working_labels.size() == (image.width(), image.height()) {
             let mut labels = working_labels.clone();
             let count = connected_labels(&mut labels);
@@ -86,73 +116,74 @@ impl Posterior {
             let count = labels.data.iter().map(|label| label.wrapping_add(1)).max().unwrap_or(0);
             (labels, count as usize)
         };
-        let model_at = |pixel| models[working_labels[pixel] as usize];
+        let model_at = |pixel| models[working_labels[pixel] as usize].kind();
         let (regions, borders) = describe(&labels, count, &self.front.cues.edges, model_at);
         Segmentation {
             labels: numbered_from_one(labels),
             regions,
             borders,
-            atom_labels: numbered_from_one(atom_labels),
+            atom_labels: numbered_from_one(joined(&self.front.atoms, &solution.partition)),
             log_prob: self.on_atoms.log_prob_of(solution),
-            beta: self.on_atoms.energy.likelihood.beta,
-            tally,
+            beta: self.beta(),
+            tally: Tally::default(),
         }
     }
 
     fn refine(
         &self,
-        atom_labels: &Plane<u32>,
         solution: &Solution,
         finish: &Finish,
         generator: &mut Generator,
-    ) -> (Plane<u32>, Vec<ModelKind>, Tally) {
+    ) -> (Plane<u32>, Vec<Statistics>, Tally) {
         const SWEEPS_PER_FIT: f64 = 20.0;
-        let energy = self.on_atoms.energy.clone();
-        let beta = energy.likelihood.beta;
+        let beta = self.beta();
         let sweeps = finish.sweeps[0] + beta * (finish.sweeps[1] - finish.sweeps[0]);
         let rounds = (sweeps / SWEEPS_PER_FIT).ceil().max(1.0);
-        let pixel_beta = beta.powf(finish.beta_power);
+
         let refinement = Refinement {
             tension: Tension {
                 cost: finish.tension,
                 edges: &self.front.cues.edges.data,
-                slack: finish.slack * (1.0 - pixel_beta as f32),
+                slack: finish.slack * (1.0 - self.edges_repeat().powf(finish.beta_power) as f32),
             },
-            beta: pixel_beta,
+            beta: beta.powf(finish.beta_power),
             texture_beta: finish.texture_beta,
             rounds: rounds as usize,
             sweeps: (sweeps / rounds).round() as usize,
             temperature: finish.temperature,
         };
-        let mut labels = atom_labels.clone();
+        let mut labels = joined(&self.front.atoms, &solution.partition);
         let mut regions = self.on_atoms.regions(&solution.partition);
         let tally = sampler::refine(
             &self.front.pixels(),
-            &energy.likelihood,
+            &self.on_atoms.energy.likelihood,
             &mut labels.data,
             (&mut regions, &solution.models),
             &refinement,
             generator,
         );
 
-        // Atoms that straddled a boundary may have formed a region, which has now shrunk to nothing.
+        (labels, regions, tally)
+    }
+
+    /// Atoms that straddled a boundary may have formed a region, which has now shrunk to nothing.
+    fn merge_remnants(
+        &self,
+        labels: &Plane<u32>,
+        mut regions: Vec<Statistics>,
+        energy: Arc<Energy>,
+    ) -> Solution {
         let grid = LabelGrid { labels: &labels.data, width: labels.width, count: regions.len() };
         let (graph, measured) = self.front.adjacency(grid);
         forget_texture_of_slivers(&mut regions, &graph, &measured);
         let boundaries = self.weigh(&measured);
-        let merged =
-            sampler::greedy(&sampler::Posterior { graph, atoms: regions, boundaries, energy });
-        (
-            joined(&labels, &merged.partition),
-            merged.models.iter().map(|model| model.kind()).collect(),
-            tally,
-        )
+        sampler::greedy(&sampler::Posterior { graph, atoms: regions, boundaries, energy })
     }
 }
 
 /// In a region narrower than the filters, their responses tell of its boundary and not of its texture.
 fn forget_texture_of_slivers(regions: &mut [Statistics], graph: &Graph, boundaries: &[Boundary]) {
-    const FILTER_WIDTH: f64 = 8.0;
+    const FILTER_WIDTH: f64 = 12.0;
     for (region, node) in regions.iter_mut().zip(0..) {
         let lengths = graph.links(node).iter().map(|link| boundaries[link.edge as usize].length);
         if 2.0 * region.area() < FILTER_WIDTH * lengths.sum::<f64>() {

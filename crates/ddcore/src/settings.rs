@@ -2,9 +2,10 @@
 
 use std::sync::LazyLock;
 
-use ddcore_sampler::{Prior, Schedule};
+use ddcore_sampler::{Prior, Run, Schedule};
 use serde::{Deserialize, Serialize};
 
+use crate::explore::{BOUNDARY_TERMS, PAIR_TERMS};
 use crate::{Effort, ModelKind};
 
 /// The weights of a posterior, for pixels of the reference size.
@@ -29,6 +30,15 @@ pub struct Weights {
     pub feature_floor: f64,
 }
 
+/// The weights of the logistic functions that turn shares of draws into probabilities.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Calibration {
+    /// For a boundary between atoms.
+    pub boundary: [f64; BOUNDARY_TERMS],
+    /// For a pair of pixels.
+    pub pair: [f64; PAIR_TERMS],
+}
+
 /// Everything that was fitted.
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub struct Fitted {
@@ -36,6 +46,10 @@ pub struct Fitted {
     pub classic: Weights,
     /// The weights that go with the learned cues.
     pub learned: Weights,
+    /// The calibration that goes with the classic cues.
+    pub classic_calibration: Calibration,
+    /// The calibration that goes with the learned cues.
+    pub learned_calibration: Calibration,
     /// The models' offsets for grey images.
     pub grey_offsets: [f64; ModelKind::ALL.len()],
     /// The models' offsets for colour images.
@@ -64,6 +78,30 @@ pub struct Finish {
     pub sweeps: [f64; 2],
 }
 
+/// The distribution that an ensemble is drawn from, and how long to sample it.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Exploration {
+    /// The scale at which greedy merging forms the pieces that regions are made of.
+    pub piece_scale: f64,
+    /// The scales of the finest and the coarsest rung. Those between are evenly spaced in ratio.
+    pub scale_range: [f64; 2],
+
+    /// The number of rungs.
+    pub rungs: usize,
+    /// The energy is divided by this: the model is no exact account of how people see.
+    pub temperature: f64,
+    /// A further cost of a region, after that division, which keeps heat from making confetti.
+    pub region_cost: f64,
+    /// The number of chains, each with a replica on every rung.
+    pub chains: usize,
+    /// Whether chains start from one region, from all pieces and from greedy's answer in turn,
+    /// or all from the last.
+    pub dispersed: bool,
+    /// How long each runs.
+    #[serde(flatten)]
+    pub run: Run,
+}
+
 /// All the work of one call.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Plan {
@@ -74,6 +112,25 @@ pub struct Plan {
 }
 
 impl Effort {
+    /// The ensemble that this effort stands for. Every effort draws from the same distribution.
+    pub fn exploration(self) -> Exploration {
+        let (chains, dispersed, run) = match self {
+            Self::Fast => (2, false, Run { warm_up: 2, draws: 4, thin: 1 }),
+            Self::Default => (2, false, Run { warm_up: 4, draws: 12, thin: 1 }),
+            Self::Thorough => (4, true, Run { warm_up: 200, draws: 100, thin: 6 }),
+        };
+        Exploration {
+            piece_scale: 0.4,
+            scale_range: [0.6, 2.6],
+            rungs: 8,
+            temperature: 16.0,
+            region_cost: 2.0,
+            chains,
+            dispersed,
+            run,
+        }
+    }
+
     /// The work that this effort stands for.
     pub fn plan(self) -> Plan {
         let search = Schedule {
@@ -87,12 +144,12 @@ impl Effort {
             temperatures: [0.3, 0.3],
         };
         let finish = Finish {
-            tension: 0.8,
-            slack: 8.0,
+            tension: 1.1,
+            slack: 5.0,
             beta_power: 0.5,
-            texture_beta: 0.2,
-            temperature: 1.0,
-            sweeps: [5.0, 60.0],
+            texture_beta: 0.1,
+            temperature: 1.6,
+            sweeps: [4.0, 60.0],
         };
         match self {
             Self::Fast => Plan {

@@ -31,6 +31,12 @@ pub struct Moments {
 }
 
 impl Moments {
+    /// The variance, summed over the channels.
+    pub fn total_variance(&self) -> f64 {
+        let scatter = |i: usize| self.products[i][i] - self.sum[i].powi(2) / self.count;
+        (0..3).map(scatter).sum::<f64>() / self.count
+    }
+
     /// Adds a pixel.
     #[inline(always)]
     pub fn add(&mut self, colour: [f64; 3]) {

@@ -32,11 +32,13 @@ pub enum Move {
     SwendsenWang,
     /// One pixel crosses a boundary.
     PixelDiffusion,
+    /// Two chains at neighbouring scales swap states.
+    Exchange,
 }
 
 impl Move {
     /// Every kind, in the order of their discriminants.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Diffusion,
         Self::Adaptation,
         Self::Split,
@@ -44,12 +46,21 @@ impl Move {
         Self::Switch,
         Self::SwendsenWang,
         Self::PixelDiffusion,
+        Self::Exchange,
     ];
 
     /// The name that users know.
     pub fn name(self) -> &'static str {
-        ["diffusion", "adaptation", "split", "merge", "switch", "swendsen_wang", "pixel_diffusion"]
-            [self as usize]
+        [
+            "diffusion",
+            "adaptation",
+            "split",
+            "merge",
+            "switch",
+            "swendsen_wang",
+            "pixel_diffusion",
+            "exchange",
+        ][self as usize]
     }
 }
 
