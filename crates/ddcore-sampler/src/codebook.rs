@@ -10,6 +10,9 @@ use crate::math::{Matrix3, determinant};
 /// The number of cells in a codebook.
 pub const CELLS: usize = 32;
 const LLOYD_ITERATIONS: usize = 4;
+/// A cell whose variance is under this many floors stays whole: its halves would be narrower than
+/// the floor, and so overlap.
+const LEAST_SPLIT: f64 = 6.0;
 
 /// Clusters of an image's colours, found by k-means. Cells from `used` on are empty.
 #[derive(Clone, Debug)]
@@ -59,7 +62,7 @@ impl Codebook {
             (0..planes.len()).max_by(|a, b| spread(a).total_cmp(&spread(b))).unwrap_or(0)
         };
         let spread = |cell: &usize| self.variances[widest_channel(*cell)][*cell];
-        let mut order: Vec<_> = (0..self.used).filter(|cell| spread(cell) > 1.5 * floor).collect();
+        let mut order: Vec<_> = (0..self.used).filter(|cell| spread(cell) > LEAST_SPLIT * floor).collect();
         order.sort_by(|a, b| spread(b).total_cmp(&spread(a)));
         order.truncate(self.used.div_ceil(2).min(CELLS - self.used));
 
@@ -90,16 +93,19 @@ impl Codebook {
                 products[i] = std::array::from_fn(|j| products[i][j] + colour[i] * colour[j]);
             }
         }
-        // Intervals are boxes. In more dimensions so few cells cut clusters into Gaussian lumps.
-        let squared_width_per_variance = if planes.len() == 1 { 12.0 } else { TAU * E };
+        
         let zeros = [[0.0; CELLS]; 3];
         let mut book = Self { used: 0, centres: zeros, variances: zeros, log_volumes: zeros[0] };
         for (count, sum, products) in moments.into_iter().filter(|cell| cell.0 > 0.0) {
             let mut extent = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
             for i in 0..planes.len() {
                 let covariance = |j: usize| (products[i][j] - sum[i] * sum[j] / count) / count;
-                extent[i] = std::array::from_fn(|j| squared_width_per_variance * covariance(j));
-                extent[i][i] += TAU * E * floor;
+                extent[i] = std::array::from_fn(|j| TAU * E * covariance(j));
+                // Intervals are boxes. In more dimensions so few cells cut clusters into Gaussian lumps.
+                extent[i][i] = match planes.len() {
+                    1 => (12.0 * covariance(i)).max(TAU * E * floor),
+                    _ => TAU * E * (covariance(i) + floor),
+                };
                 book.centres[i][book.used] = sum[i] / count;
                 book.variances[i][book.used] = covariance(i) + floor;
             }

@@ -17,10 +17,10 @@ pub fn correlation_area(posterior: &Posterior) -> f64 {
 }
 
 /// The same for the residuals' size. Those of a band-pass texture cancel within an atom, but swell
-/// and fade together. The upper quartile over neighbouring atoms passes over true boundaries.
+/// and fade together. The upper decile over neighbouring atoms passes over true boundaries.
 fn area_of_spreads(posterior: &Posterior) -> f64 {
-    /// The upper quartile of a squared standard normal.
-    const QUARTILE: f64 = 1.323;
+    /// The upper decile of a squared standard normal.
+    const DECILE: f64 = 2.706;
     let floor = posterior.energy.likelihood.floor;
     let spread = |atom: &Statistics| (ln(atom.colour.total_variance() + floor), 2.0 / atom.area());
     let spreads: Vec<_> = posterior.atoms.iter().map(spread).collect();
@@ -32,8 +32,8 @@ fn area_of_spreads(posterior: &Posterior) -> f64 {
     if contrasts.len() < FEWEST_CLUSTERS * 4 {
         return 0.0;
     }
-    let quartile = 3 * contrasts.len() / 4;
-    *contrasts.select_nth_unstable_by(quartile, f64::total_cmp).1 / QUARTILE
+    let decile = 9 * contrasts.len() / 10;
+    *contrasts.select_nth_unstable_by(decile, f64::total_cmp).1 / DECILE
 }
 
 /// Each cluster of like colour gets a smooth surface. If the residuals were independent, an atom's mean

@@ -13,7 +13,7 @@ use crate::{Error, Image, ModelKind, Options, Plane, PriorChanges};
 /// The most atoms that a posterior may have. Each takes about 4 KB while the search runs.
 pub const MAX_ATOMS: usize = 1 << 21;
 /// Neighbouring filter responses overlap, so even on white noise they count for no more than this.
-const MOST_TEXTURE_BETA: f64 = 0.08;
+const MOST_TEXTURE_BETA: f64 = 0.14;
 /// The share of their weight that computed features lose where `beta` is 1.
 const FEATURES_REPEAT: f64 = 0.7;
 /// A deviation of colour, on top of quantisation, that no model needs to explain: under what eyes see.
