@@ -3,7 +3,7 @@
 python -m benches SHARED [SECTION ...]
 """
 
-from benches import data, photographs, search, synthetic
+from benches import data, large, photographs, search, synthetic, uncertainty
 
 SECTIONS = {
     "peers": photographs.beside_peers,
@@ -13,10 +13,14 @@ SECTIONS = {
     "models": synthetic.models,
     "energies": search.energies,
     "particles": search.particles,
+    "large": large.twelve_megapixels,
+    "answers": uncertainty.answers,
+    "probabilities": uncertainty.probabilities,
 }
 
-parser = data.parser(__doc__)
-parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
-arguments = parser.parse_args()
-for name in arguments.sections or SECTIONS:
-    SECTIONS[name](arguments.shared)
+if __name__ == "__main__":
+    parser = data.parser(__doc__)
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
+    arguments = parser.parse_args()
+    for name in arguments.sections or SECTIONS:
+        SECTIONS[name](arguments.shared)

@@ -14,40 +14,17 @@ const WALL_BONUS: f32 = 30.0;
 /// A border between two lattice cells counts as this much higher, which keeps atoms compact.
 const LATTICE_PENALTY: f32 = 1.3;
 
-/// The width of the image's frame, as a share of the spacing.
-const FRAME: f32 = 0.45;
-
 /// Splits the valid pixels into 4-connected atoms that follow the ridges of `edges`, about one per
 /// `spacing` squared. Returns labels `0..count` in raster order, [`MASKED`] elsewhere, and the count.
 pub fn atoms(edges: &Plane, valid: Option<&Plane<bool>>, spacing: f32) -> (Plane<u32>, usize) {
     let lattice = Lattice::new(edges.size(), spacing.max(1.0));
     let mut labels = basins(edges, valid);
-    extend_over_frame(&mut labels, spacing);
+
     lattice.cut_large(&mut labels);
     let count = connected_labels(&mut labels);
     let (numbers, count) = merge_small(&labels, count, edges, &lattice).numbered();
     renumber(&mut labels, &numbers);
     (labels, count)
-}
-
-/// Scans and crops often have a thin frame. Carrying the basins inside it out to the border keeps
-/// it from becoming atoms, and so slivers.
-fn extend_over_frame(basins: &mut Plane<u32>, spacing: f32) {
-    let (width, height) = basins.size();
-    let frame = (FRAME * spacing).round() as usize;
-    if frame == 0 || width.min(height) < 20 * frame {
-        return;
-    }
-    for y in 0..height {
-        let inner_y = y.clamp(frame, height - 1 - frame);
-        let left = if y == inner_y { frame } else { width - frame };
-        for x in (0..left).chain(width - frame..width) {
-            let inner = basins[(x.clamp(frame, width - 1 - frame), inner_y)];
-            if inner != MASKED && basins[(x, y)] != MASKED {
-                basins[(x, y)] = inner;
-            }
-        }
-    }
 }
 
 /// Nearly square cells that tile the plane exactly, so that none is a sliver.

@@ -22,6 +22,7 @@ mod error;
 mod features;
 mod fill;
 mod filter;
+mod frame;
 mod image;
 mod labels;
 mod levels;

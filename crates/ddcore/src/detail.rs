@@ -59,6 +59,14 @@ impl Detail {
         }
     }
 
+    /// The width of the strip along the border in which nothing counts as a region of its own.
+    pub fn margin(&self) -> usize {
+        const SHARE_OF_SPACING: f64 = 0.6;
+        const SHARE_OF_SIDE: usize = 24;
+        ((SHARE_OF_SPACING * self.spacing) as usize)
+            .min(self.size.0.min(self.size.1) / SHARE_OF_SIDE)
+    }
+
     /// The same detail, worked at the image's own size.
     pub fn at_full_size(self, image: &Image) -> Self {
         let reduction =

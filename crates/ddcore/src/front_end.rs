@@ -28,6 +28,7 @@ pub(crate) struct FrontEnd {
     palette: Palette,
     pub origin: Origin,
     pub pixel_side: f64,
+    pub margin: usize,
     pub scale: f64,
     prior: PriorChanges,
     pub models: Vec<ModelKind>,
@@ -42,6 +43,7 @@ impl FrontEnd {
             None => check_atom_count(detail.atom_count)?,
         }
         let mut working = Working::new(image, detail.size.0, detail.size.1)?;
+        working.erase_frame(detail.margin());
         let mut bank = FilterBank::new(&working);
         let (mut cues, origin) = cues::choose(image, &working, &bank, options)?;
         // The cues are best at the reduced size, but a caller's atoms cannot be reduced.
@@ -78,6 +80,7 @@ impl FrontEnd {
                 palette,
                 origin,
                 pixel_side,
+                margin: detail.margin(),
                 scale,
                 prior,
                 models,

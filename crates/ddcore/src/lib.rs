@@ -23,6 +23,7 @@ mod options;
 mod posterior;
 mod reconstruct;
 mod regions;
+mod remnants;
 mod segment;
 pub mod settings;
 

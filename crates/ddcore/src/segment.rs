@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ddcore_graph::{Boundary, Graph, LabelGrid, NONE, Partition};
+use ddcore_graph::{NONE, Partition};
 use ddcore_image::{connected_labels, upscale};
 use ddcore_sampler::models::Model;
 use ddcore_sampler::{
@@ -164,31 +164,6 @@ impl Posterior {
         );
 
         (labels, regions, tally)
-    }
-
-    /// Atoms that straddled a boundary may have formed a region, which has now shrunk to nothing.
-    fn merge_remnants(
-        &self,
-        labels: &Plane<u32>,
-        mut regions: Vec<Statistics>,
-        energy: Arc<Energy>,
-    ) -> Solution {
-        let grid = LabelGrid { labels: &labels.data, width: labels.width, count: regions.len() };
-        let (graph, measured) = self.front.adjacency(grid);
-        forget_texture_of_slivers(&mut regions, &graph, &measured);
-        let boundaries = self.weigh(&measured);
-        sampler::greedy(&sampler::Posterior { graph, atoms: regions, boundaries, energy })
-    }
-}
-
-/// In a region narrower than the filters, their responses tell of its boundary and not of its texture.
-fn forget_texture_of_slivers(regions: &mut [Statistics], graph: &Graph, boundaries: &[Boundary]) {
-    const FILTER_WIDTH: f64 = 12.0;
-    for (region, node) in regions.iter_mut().zip(0..) {
-        let lengths = graph.links(node).iter().map(|link| boundaries[link.edge as usize].length);
-        if 2.0 * region.area() < FILTER_WIDTH * lengths.sum::<f64>() {
-            region.texture.fill(0);
-        }
     }
 }
 
