@@ -41,6 +41,7 @@ class Mutant(NamedTuple):
 DIFFUSION, SPLIT_MERGE = "balance::diffusion", "balance::split_merge"
 CUTS, MODELS = "balance::swendsen_wang", "balance::switch"
 JUMPS, WINDOWS, PIXELS = "joint::switch", "densities::windows", "lattice::each_pixel"
+EXCHANGE, LADDER, BOOKS = "exchange::pairs", "exchange::each_rung", "bookkeeping::exchanged"
 
 # fmt: off
 MUTANTS = {
@@ -53,6 +54,25 @@ MUTANTS = {
     "chain.rs": [
         Mutant("connectivity", "«edit.keeps_source_connected(&posterior.graph, &self.state)»",
                DIFFUSION, "true"),
+        Mutant("exchange: our new energy", "«ours.total» -", EXCHANGE),
+        Mutant("exchange: our old energy", "ours.total - «self.state.energy»", EXCHANGE),
+        Mutant("exchange: our temperature", "/ «self.temperature»", EXCHANGE, "1.0"),
+        Mutant("exchange: their new energy", "«theirs.total» -", EXCHANGE),
+        Mutant("exchange: their old energy", "theirs.total - «other.state.energy»", EXCHANGE),
+        Mutant("exchange: their temperature", "/ «other.temperature»", EXCHANGE, "1.0"),
+        Mutant("exchange: no second division by temperature", ".accept(«1.0», choices)", EXCHANGE,
+               "self.temperature"),
+        Mutant("exchange: repricing our state", "«self.state.reprice(ours)»", BOOKS, "()"),
+        Mutant("exchange: repricing their state", "«other.state.reprice(theirs)»", BOOKS, "()"),
+    ],
+    "state.rs": [
+        Mutant("price of the regions", "«regions.iter().sum::<f64>()»", EXCHANGE),
+        Mutant("price of the boundaries", "«posterior.boundary_energy(&self.labels)»", EXCHANGE),
+        Mutant("repricing each region", "region.energy = «energy»", BOOKS,
+               "if region.energy == 0.0 { {term} } else { region.energy }"),
+    ],
+    "ladder.rs": [
+        Mutant("temperature of the rungs", "«ladder.temperature»", LADDER, "1.0"),
     ],
     "moves/diffusion.rs": [
         Mutant("forward contacts", "«contacts(target).ln()»", DIFFUSION),

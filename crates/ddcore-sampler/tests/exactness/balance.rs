@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use ddcore_graph::{Graph, Partition};
-use ddcore_sampler::models::{Model, ModelKind};
-use ddcore_sampler::{Chain, Choices, Generator, Guidance, Move, MoveMix, Solution, Tally};
+use ddcore_sampler::models::ModelKind;
+use ddcore_sampler::{Chain, Generator, Guidance, Move, MoveMix, Tally};
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 
@@ -35,18 +34,6 @@ fn case(sizes: &'static [(u32, usize)]) -> impl Strategy<Value = Case> {
     })
 }
 
-/// A path of three nodes, so that every move has work, and random further edges.
-fn random_graph(nodes: u32, random: &mut Generator) -> Graph {
-    let density = [0.15, 0.45, 0.6][random.below(3)];
-    let pairs = (0..nodes).flat_map(|b| (0..b).map(move |a| [a, b]));
-    let ends = pairs.filter(|&[a, b]| (b < 3 && a + 1 == b) || random.coin(density));
-    Graph::new(nodes as usize, ends.collect())
-}
-
-fn state(solution: Solution) -> (Partition, Vec<ModelKind>) {
-    (solution.partition, solution.models.iter().map(Model::kind).collect())
-}
-
 /// Checks a mix, or the usual one, which must accept each of `moves` somewhere.
 fn check(case: &Case, mix: Option<MoveMix>, moves: &[Move]) {
     let random = &mut Generator::new(case.seed);
@@ -57,21 +44,17 @@ fn check(case: &Case, mix: Option<MoveMix>, moves: &[Move]) {
     let mix = mix.unwrap_or_else(|| MoveMix::for_posterior(posterior));
 
     let (mut kernel, mut tally) = (BTreeMap::new(), Tally::default());
-    for partition in partitions(&posterior.graph) {
-        for kinds in tuples(&case.models, partition.count()) {
-            let models = kinds.iter().filter_map(|kind| kind.conjugate()).collect();
-            let solution = Solution { partition: partition.clone(), models, energy: f64::NAN };
-            let mut start = Chain::new(posterior, &particles, &solution).with_mix(mix);
-            start.temperature = case.temperature;
-            let next = Walk::outcomes(|walk| {
-                let mut chain = start.clone();
-                chain.step(walk);
-                tally += chain.tally;
-                state(chain.solution())
-            });
-            let energy = reference::energy(&scene, &solution) / case.temperature;
-            kernel.insert(state(solution), Row { energy, next });
-        }
+    for solution in solutions(&posterior.graph, &case.models) {
+        let mut start = Chain::new(posterior, &particles, &solution).with_mix(mix);
+        start.temperature = case.temperature;
+        let next = Walk::outcomes(|walk| {
+            let mut chain = start.clone();
+            chain.step(walk);
+            tally += chain.tally;
+            state(chain.solution())
+        });
+        let energy = reference::energy(&scene, &solution) / case.temperature;
+        kernel.insert(state(solution), Row { energy, next });
     }
     assert!(assert_balance(&kernel) > 0, "nothing moves");
     for &kind in moves {

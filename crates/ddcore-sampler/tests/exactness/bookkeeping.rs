@@ -16,6 +16,16 @@ use crate::tools::{assert_close, cases};
 
 const WIDTH: usize = 42;
 const HEIGHT: usize = 30;
+const SCHEDULE: Schedule = Schedule {
+    chains: 2,
+    levels: 2,
+    rounds: 2,
+    cycles: 2,
+    atoms_per_node: [2.0, 8.0],
+    coarse_sweeps: 10,
+    fine_sweeps: 4,
+    temperatures: [3.0, 1.0],
+};
 
 /// Square atoms in two islands, on a chequerboard of brightness, with every model.
 fn islands(channels: usize, beta: f64, random: &mut Generator) -> Scene {
@@ -65,6 +75,16 @@ fn assert_energy(scene: &Scene, solution: &Solution) {
     assert_close(solution.energy, reference::energy(scene, solution), 1e-9, "energy");
 }
 
+#[track_caller]
+fn assert_books(scene: &Scene, chain: &Chain) {
+    let solution = chain.solution();
+    assert_energy(scene, &solution);
+    let labels = pixel_labels(scene, &solution);
+    for (label, node) in solution.partition.first_nodes().into_iter().enumerate() {
+        assert_statistics(chain.statistics_around(node), &scene.image, &labels, label);
+    }
+}
+
 #[test]
 fn a_long_chain_keeps_its_energy_and_statistics() {
     let (mut tally, mut mixtures) = (Tally::default(), 0);
@@ -77,20 +97,44 @@ fn a_long_chain_keeps_its_energy_and_statistics() {
         chain.temperature = temperature;
         for _ in 0..10 {
             (0..50_000).for_each(|_| chain.step(random));
+            assert_books(&scene, &chain);
             let solution = chain.solution();
-            assert_energy(&scene, &solution);
-            let labels = pixel_labels(&scene, &solution);
-            for (label, node) in solution.partition.first_nodes().into_iter().enumerate() {
-                assert_statistics(chain.statistics_around(node), &scene.image, &labels, label);
-            }
             mixtures += solution.models.iter().filter(|m| m.kind() == ModelKind::Mixture).count();
         }
         tally += chain.tally;
     }
     assert!(mixtures > 0);
-    for kind in Move::ALL.into_iter().filter(|&kind| kind != Move::PixelDiffusion) {
+    let elsewhere = [Move::PixelDiffusion, Move::Exchange];
+    for kind in Move::ALL.into_iter().filter(|kind| !elsewhere.contains(kind)) {
         assert!(tally.accepted(kind) > 20, "{} of {}", tally.accepted(kind), kind.name());
     }
+}
+
+/// A region's stale energy shows in the total only once a later move has touched that region.
+#[test]
+fn exchanged_chains_keep_their_energy_and_statistics() {
+    const OFFERS: u64 = 200;
+    let random = &mut Generator::new(3);
+    let fine = islands(3, 0.1, random);
+    let mut energy = (*fine.posterior.energy).clone();
+    energy.prior = energy.prior.scaled(1.02);
+    energy.likelihood.evidence *= 1.02;
+    energy.likelihood.beta *= 0.99;
+    let (coarse, particles) = (fine.with_energy(energy), fine.particles(Guidance::FULL));
+    let start = greedy(&fine.posterior);
+    let [mut lower, mut upper] =
+        [&fine, &coarse].map(|scene| Chain::new(&scene.posterior, &particles, &start));
+    (lower.temperature, upper.temperature) = (2.0, 2.02);
+    for _ in 0..OFFERS {
+        lower.exchange(&mut upper, random);
+        for (scene, chain) in [(&fine, &mut lower), (&coarse, &mut upper)] {
+            assert_books(scene, chain);
+            chain.sweep(random);
+            assert_books(scene, chain);
+        }
+    }
+    let accepted = lower.tally.accepted(Move::Exchange);
+    assert!((10..OFFERS).contains(&accepted), "{accepted} of {OFFERS} are accepted");
 }
 
 proptest! {
@@ -103,24 +147,31 @@ proptest! {
         let (posterior, particles) = (&scene.posterior, scene.particles(Guidance::FULL));
         assert_energy(&scene, &greedy(posterior));
 
-        let schedule = Schedule {
-            chains: 2,
-            levels: 2,
-            rounds: 2,
-            cycles: 2,
-            atoms_per_node: [2.0, 8.0],
-            coarse_sweeps: 10,
-            fine_sweeps: 4,
-            temperatures: [3.0, 1.0],
-        };
         let falls = [Partition::whole, Partition::singletons].map(|partition| {
             let start = posterior.explain(partition(&posterior.graph));
             let (best, _) =
-                search(posterior, &particles, start.clone(), &schedule, random, |_, _| true);
+                search(posterior, &particles, start.clone(), &SCHEDULE, random, |_, _| true);
             assert_energy(&scene, &best);
             start.energy - best.energy
         });
         assert!(falls[0] > -1e-6 && falls[1] > 1.0, "the energy falls by {falls:?}");
+    }
+
+    /// A further chain leaves the first one's choices alone, so fusion can only improve on them.
+    #[test]
+    fn fusion_loses_nothing(levels in 1..=3usize, seed: u64) {
+        let scene = islands(3, 1.0, &mut Generator::new(seed));
+        let (posterior, particles) = (&scene.posterior, scene.particles(Guidance::FULL));
+        let start = posterior.explain(Partition::singletons(&posterior.graph));
+        let energies = [1, 2, 3].map(|chains| {
+            let schedule = Schedule { chains, levels, rounds: 1, ..SCHEDULE };
+            let random = &mut Generator::new(seed);
+            let (best, _) =
+                search(posterior, &particles, start.clone(), &schedule, random, |_, _| true);
+            assert_energy(&scene, &best);
+            best.energy
+        });
+        assert!(energies.is_sorted_by(|fewer, more| *more <= fewer + 1e-6), "{energies:?}");
     }
 
     #[test]

@@ -6,8 +6,8 @@ use ddcore_sampler::models::texture::{BINS, FILTERS};
 use ddcore_sampler::{Choices, Generator, PixelEnergy, Statistics};
 
 use crate::reference::{self, log_normal, log_sum, mixture_log_prior};
-use crate::scene::{Image, random_model, random_parameters, tuples};
-use crate::tools::{Mean, assert_close};
+use crate::scene::{Image, palette, random_model, random_parameters, tuples};
+use crate::tools::{Mean, assert_close, uniform};
 
 /// Integrates a density over all that a model observes of the image's first pixel.
 fn total_mass(image: &mut Image, kind: ModelKind, log_density: impl Fn(&Image) -> f64) -> f64 {
@@ -78,6 +78,18 @@ fn fitted_models_give_a_pixel_a_normalised_density() {
             let mass = total_mass(&mut image, kind, |image| -fitted.at(&image.pixels(), 0, 0));
             assert_close(mass, 1.0, 1e-3, (kind, channels));
         }
+    }
+}
+
+/// Histograms and mixtures are densities of colour only if the cells' volumes tile the colours.
+#[test]
+fn cells_of_evenly_spread_greys_add_up_to_their_range() {
+    let random = &mut Generator::new(4);
+    for range in [20.0, 100.0] {
+        let greys = (0..20_000).map(|_| uniform(random, 0.0..range) as f32).collect();
+        let book = palette(&[greys]).codebook;
+        let volume = book.log_volumes[..book.used].iter().map(|log| log.exp()).sum();
+        assert_close(volume, range, 0.05, ("the volume of cells", book.used));
     }
 }
 

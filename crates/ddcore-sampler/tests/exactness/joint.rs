@@ -50,7 +50,7 @@ fn prior_weight(posterior: &Posterior, partition: &Partition) -> f64 {
     let prior = posterior.energy.prior;
     let cost = |region: &Statistics| prior.region + prior.area * region.area().powf(0.9);
     let regions: f64 = posterior.regions(partition).iter().map(cost).sum();
-    (-regions - posterior.boundary_energy(partition)).exp()
+    (-regions - posterior.boundary_energy(partition.labels())).exp()
 }
 
 /// Polya's urn: draws from a histogram that is itself drawn from a Dirichlet prior.

@@ -4,6 +4,7 @@ mod balance;
 mod bookkeeping;
 mod densities;
 mod enumeration;
+mod exchange;
 mod joint;
 mod lattice;
 mod marginals;

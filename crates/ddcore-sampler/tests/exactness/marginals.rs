@@ -169,6 +169,10 @@ proptest! {
         let uniform = -beta * (FILTERS * sample.pixels.len()) as f64 * (BINS as f64).ln();
         let colour = matrix_t(&sample, ModelKind::Gaussian);
         sample.assert_density(Model::Texture, colour + codes - uniform);
+
+        // Pixels whose responses were not counted have only their colour.
+        let region = Statistics { texture: [0; FILTERS * BINS], ..sample.region };
+        Sample { region, ..sample }.assert_density(Model::Texture, colour);
     }
 
     #[test]

@@ -9,7 +9,7 @@ use ddcore_sampler::models::texture::{BINS, FILTERS};
 use ddcore_sampler::models::{Model, ModelKind};
 use ddcore_sampler::{
     Choices, Energy, FeatureGrid, Generator, Guidance, Likelihood, MoveMix, Palette, Particles,
-    Pixels, Posterior, Prior, Statistics,
+    Pixels, Posterior, Prior, Solution, Statistics,
 };
 
 use crate::tools::uniform;
@@ -172,6 +172,16 @@ impl Scene {
         scene
     }
 
+    /// The same image and atoms under another energy.
+    pub fn with_energy(&self, energy: Energy) -> Self {
+        let posterior = self.posterior.with_energy(energy);
+        let Image { colour, texture, features, .. } = &self.image;
+        let (palette, colour) = (palette(colour), colour.clone());
+        let (texture, features) = (texture.clone(), features.clone());
+        let image = Image { palette, colour, texture, features, ..self.image };
+        Self { image, atoms: self.atoms.clone(), posterior }
+    }
+
     pub fn particles(&self, guidance: Guidance) -> Particles {
         let Posterior { graph, atoms, boundaries, .. } = &self.posterior;
         Particles::new(graph, atoms, boundaries, guidance)
@@ -182,6 +192,32 @@ impl Scene {
 pub fn partitions(graph: &Graph) -> Vec<Partition> {
     let joined = |edges: u32| Partition::components(graph, |edge, _, _| edges >> edge & 1 == 1);
     (0..1 << graph.edge_count()).map(joined).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+/// A path of three nodes, so that every move has work, and random further edges.
+pub fn random_graph(nodes: u32, random: &mut Generator) -> Graph {
+    let density = [0.15, 0.45, 0.6][random.below(3)];
+    let pairs = (0..nodes).flat_map(|b| (0..b).map(move |a| [a, b]));
+    let ends = pairs.filter(|&[a, b]| (b < 3 && a + 1 == b) || random.coin(density));
+    Graph::new(nodes as usize, ends.collect())
+}
+
+/// What tells one state from another.
+pub type State = (Partition, Vec<ModelKind>);
+
+pub fn state(solution: Solution) -> State {
+    (solution.partition, solution.models.iter().map(Model::kind).collect())
+}
+
+/// Every partition with every choice of conjugate models. The energies are not filled in.
+pub fn solutions(graph: &Graph, models: &[ModelKind]) -> Vec<Solution> {
+    let with_models = |partition: Partition| {
+        tuples(models, partition.count()).map(move |kinds| {
+            let models = kinds.iter().filter_map(|kind| kind.conjugate()).collect();
+            Solution { partition: partition.clone(), models, energy: f64::NAN }
+        })
+    };
+    partitions(graph).into_iter().flat_map(with_models).collect()
 }
 
 /// Every list of `length` options.
