@@ -3,7 +3,7 @@
 python -m benches SHARED [SECTION ...]
 """
 
-from benches import data, large, photographs, search, synthetic, uncertainty
+from benches import data, large, mixing, photographs, search, synthetic, uncertainty
 
 SECTIONS = {
     "peers": photographs.beside_peers,
@@ -16,6 +16,7 @@ SECTIONS = {
     "large": large.twelve_megapixels,
     "answers": uncertainty.answers,
     "probabilities": uncertainty.probabilities,
+    "mixing": mixing.mixing,
 }
 
 if __name__ == "__main__":

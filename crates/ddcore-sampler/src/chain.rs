@@ -76,6 +76,8 @@ pub struct Chain<'a> {
     pub temperature: f64,
     /// The moves so far.
     pub tally: Tally,
+    /// Finite only in a search, where it breaks detailed balance; see `Edit::is_hopeless`.
+    pub(crate) hope: f64,
     posterior: &'a Posterior,
     particles: &'a Particles,
     state: State,
@@ -91,6 +93,7 @@ impl<'a> Chain<'a> {
         let node_count = posterior.graph.node_count();
         let chain = Self {
             temperature: 1.0,
+            hope: f64::INFINITY,
             tally: Tally::default(),
             posterior,
             particles,
@@ -119,8 +122,8 @@ impl<'a> Chain<'a> {
     /// Tries one move.
     #[inline]
     pub fn step(&mut self, choices: &mut impl Choices) {
-        let Self { posterior, particles, temperature, .. } = *self;
-        let view = View { posterior, particles, state: &self.state, temperature };
+        let Self { posterior, particles, temperature, hope, .. } = *self;
+        let view = View { posterior, particles, state: &self.state, temperature, hope };
         let edit = &mut self.edit;
         let proposal = match choices.weighted(&self.mix_sums) {
             _ if posterior.atoms.is_empty() => None,

@@ -62,7 +62,8 @@ impl Codebook {
             (0..planes.len()).max_by(|a, b| spread(a).total_cmp(&spread(b))).unwrap_or(0)
         };
         let spread = |cell: &usize| self.variances[widest_channel(*cell)][*cell];
-        let mut order: Vec<_> = (0..self.used).filter(|cell| spread(cell) > LEAST_SPLIT * floor).collect();
+        let mut order: Vec<_> =
+            (0..self.used).filter(|cell| spread(cell) > LEAST_SPLIT * floor).collect();
         order.sort_by(|a, b| spread(b).total_cmp(&spread(a)));
         order.truncate(self.used.div_ceil(2).min(CELLS - self.used));
 
@@ -93,7 +94,7 @@ impl Codebook {
                 products[i] = std::array::from_fn(|j| products[i][j] + colour[i] * colour[j]);
             }
         }
-        
+
         let zeros = [[0.0; CELLS]; 3];
         let mut book = Self { used: 0, centres: zeros, variances: zeros, log_volumes: zeros[0] };
         for (count, sum, products) in moments.into_iter().filter(|cell| cell.0 > 0.0) {

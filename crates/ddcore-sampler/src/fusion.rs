@@ -8,6 +8,9 @@ use crate::models::Model;
 use crate::posterior::{Posterior, Solution};
 use crate::statistics::Statistics;
 
+/// A trial costs a pass over all parts, so beyond this many, places are decided in groups.
+const MOST_TRIALS: usize = 48;
+
 /// A state at least as good as both.
 pub(crate) fn fuse(posterior: &Posterior, first: Solution, second: Solution) -> Solution {
     let (better, worse) =
@@ -28,10 +31,13 @@ pub(crate) fn fuse(posterior: &Posterior, first: Solution, second: Solution) -> 
     let places = Partition::components(&coarse.graph, |_, a, b| differs(a) && differs(b));
 
     let (mut labels, mut best) = (ours.partition.labels().to_vec(), ours.clone());
-    for first_node in places.first_nodes().into_iter().filter(|&node| differs(node as usize)) {
+    let mut differing = places.first_nodes();
+    differing.retain(|&node| differs(node as usize));
+    for group in differing.chunks(differing.len().div_ceil(MOST_TRIALS).max(1)) {
+        let in_group = places.label(group[0])..=places.label(group[group.len() - 1]);
         let mut trial = labels.clone();
-        for (node, &place) in places.labels().iter().enumerate() {
-            if place == places.label(first_node) {
+        for (node, place) in places.labels().iter().enumerate() {
+            if in_group.contains(place) {
                 trial[node] = offered[node];
             }
         }

@@ -31,10 +31,14 @@ pub struct Schedule {
     /// The temperature at which annealing starts: on a cycle's first graph, for each atom along the
     /// side of a node, and on the finer graphs.
     pub temperatures: [f64; 2],
+    /// Moves that would need a pixel to gain more nats than this, before weighting, are not priced.
+    pub hope: f64,
 }
 
 /// The temperature at which annealing ends.
 const COLD: f64 = 0.05;
+/// A feature vector can gain about this many times what a colour can.
+const FEATURE_WORTH: f64 = 8.0;
 /// On the atoms, cluster moves are dear, and coarse graphs have done their work.
 const FINE_CLUSTER_SHARE: f64 = 0.1;
 
@@ -122,6 +126,10 @@ impl Searcher<'_> {
     }
 
     fn anneal(&mut self, mut chain: Chain, hot: f64, sweeps: usize) -> Solution {
+        let likelihood = &self.posterior.energy.likelihood;
+        let weight =
+            likelihood.beta + likelihood.texture_beta + FEATURE_WORTH * likelihood.feature_beta;
+        chain.hope = self.schedule.hope * weight;
         for left in (0..sweeps).rev() {
             chain.temperature = COLD + (hot - COLD) * left as f64 / sweeps as f64;
             chain.sweep(&mut self.generator);

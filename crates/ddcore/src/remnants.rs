@@ -29,16 +29,19 @@ impl Posterior {
         let (graph, measured) = self.front.adjacency(grid);
         let mut boundaries = self.weigh(&measured);
         let at_border = areas_at_border(labels, regions.len(), self.front.margin);
+        // At a very fine scale, regions that narrow are what was asked for.
+        let blend_width = BLEND_WIDTH * (4.0 * self.front.scale).sqrt().min(1.0);
         let small = LARGEST_SLIVER * regions.iter().map(Statistics::area).sum::<f64>();
 
         for ((region, node), at_border) in regions.iter_mut().zip(0..).zip(at_border) {
             let edges = graph.links(node).iter().map(|link| link.edge as usize);
-            let width =
-                2.0 * region.area() / edges.clone().map(|edge| measured[edge].length).sum::<f64>();
-            if width < FILTER_WIDTH {
+            let outline: f64 = edges.clone().map(|edge| measured[edge].length).sum();
+            let narrower_than = |width: f64| 2.0 * region.area() < width * outline;
+            let (untextured, blended) = (narrower_than(FILTER_WIDTH), narrower_than(blend_width));
+            if untextured {
                 region.texture.fill(0);
             }
-            let is_sliver = (width < BLEND_WIDTH && edges.len() > 1) || at_border == region.area();
+            let is_sliver = (blended && edges.len() > 1) || at_border == region.area();
             let longest = edges.max_by(|&a, &b| measured[a].length.total_cmp(&measured[b].length));
             if let Some(longest) = longest.filter(|_| is_sliver && region.area() < small) {
                 boundaries[longest].strength = VETO;

@@ -135,13 +135,14 @@ impl Effort {
     pub fn plan(self) -> Plan {
         let search = Schedule {
             chains: 2,
-            rounds: 2,
+            rounds: 3,
             cycles: 1,
             atoms_per_node: [8.0, 30.0],
             levels: 1,
-            coarse_sweeps: 4,
+            coarse_sweeps: 5,
             fine_sweeps: 1,
-            temperatures: [0.3, 0.3],
+            temperatures: [0.4, 0.3],
+            hope: 3.0,
         };
         let finish = Finish {
             tension: 1.1,
@@ -149,7 +150,7 @@ impl Effort {
             beta_power: 0.5,
             texture_beta: 0.1,
             temperature: 1.6,
-            sweeps: [4.0, 60.0],
+            sweeps: [3.0, 60.0],
         };
         match self {
             Self::Fast => Plan {
@@ -166,7 +167,8 @@ impl Effort {
                     levels: 2,
                     coarse_sweeps: 6,
                     fine_sweeps: 3,
-                    temperatures: [2.0, 0.7],
+                    temperatures: [1.2, 0.7],
+                    hope: 12.0,
                 },
                 finish: Finish { sweeps: [20.0, 300.0], ..finish },
             },

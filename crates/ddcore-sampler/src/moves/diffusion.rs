@@ -20,6 +20,9 @@ pub(crate) fn propose(view: View, edit: &mut Edit, choices: &mut impl Choices) -
     };
     edit.cluster.clear();
     edit.cluster.insert(node);
+    if edit.is_hopeless(view, Destination::Region(target)) {
+        return None;
+    }
     let ratio = edit.transfer(view, Destination::Region(target), false, choices);
     Some((Move::Diffusion, ratio.with_choice(contacts(target).ln(), contacts(source).ln())))
 }

@@ -92,6 +92,19 @@ impl Edit {
         ratio
     }
 
+    /// Whether moving the cluster would cost more in boundaries than its pixels can hope to gain.
+    /// Most proposals of a search are like that, and this spares them their regions' energies.
+    pub fn is_hopeless(&mut self, view: View, destination: Destination) -> bool {
+        const MARGIN: f64 = 4.0;
+        let nodes = self.cluster.nodes();
+        self.source = view.state.label(nodes[0]);
+        if view.hope.is_infinite() || nodes.len() == view.state.region_of(nodes[0]).node_count {
+            return false;
+        }
+        let area: f64 = nodes.iter().map(|&node| view.posterior.atoms[node as usize].area()).sum();
+        self.boundary_change(view, destination) > MARGIN * view.temperature + view.hope * area
+    }
+
     fn boundary_change(&self, view: View, destination: Destination) -> f64 {
         let posterior = view.posterior;
         let cost = |edge: u32| posterior.energy.of_boundary(posterior.boundaries[edge as usize]);

@@ -15,6 +15,10 @@ use crate::particles::Particles;
 use crate::posterior::Posterior;
 use crate::state::State;
 
+/// The most nodes that one move may visit, which keeps a sweep linear in the size of the graph. A
+/// move and its reverse visit the same nodes, so refusing both leaves the balance whole.
+const MOST_NODES: usize = 2048;
+
 /// The kinds of move.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Move {
@@ -71,6 +75,8 @@ pub(crate) struct View<'a> {
     pub particles: &'a Particles,
     pub state: &'a State,
     pub temperature: f64,
+    /// The most that a pixel is believed to gain by changing region; infinite in an exact chain.
+    pub hope: f64,
 }
 
 /// A drafted move, or `None` where the random choices led to no change.

@@ -7,7 +7,7 @@
 
 use std::collections::VecDeque;
 
-use super::{Destination, Edit, Move, Proposal, View};
+use super::{Destination, Edit, MOST_NODES, Move, Proposal, View};
 use crate::choices::Choices;
 use crate::particles::{Anchor, LEVELS};
 use crate::state::NodeSet;
@@ -74,6 +74,9 @@ impl Flood {
         let labels = [anchor.node, anchor.opposite].map(|node| state.label(node));
         let sizes = labels.map(|label| state.regions[label as usize].node_count);
         let size = if labels[0] == labels[1] { sizes[0] } else { sizes[0] + sizes[1] };
+        if size > MOST_NODES {
+            return None;
+        }
         let refusal = REFUSALS / (size as f64 - 2.0).max(1.0);
 
         self.refused.iter_mut().chain([&mut self.taken, moving]).for_each(NodeSet::clear);

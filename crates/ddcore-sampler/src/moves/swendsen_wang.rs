@@ -1,6 +1,6 @@
 //! Swendsen-Wang cuts (Barbu and Zhu 2005): a random cluster changes region, or founds one.
 
-use super::{Destination, Edit, Move, Proposal, View};
+use super::{Destination, Edit, MOST_NODES, Move, Proposal, View};
 use crate::choices::Choices;
 use crate::particles::Anchor;
 
@@ -61,6 +61,9 @@ pub(crate) fn propose(
             }
         }
         next += 1;
+        if next > MOST_NODES {
+            return None;
+        }
     }
 
     contacts.clear();
@@ -83,6 +86,9 @@ pub(crate) fn propose(
     let to_target = edges_to(target).count();
 
     let destination = target.map_or(Destination::NewRegion, Destination::Region);
+    if edit.is_hopeless(view, destination) {
+        return None;
+    }
     let ratio = edit
         .transfer(view, destination, choices.coin(REDRAW), choices)
         .with_choice(bonds.log_all_off(edges_to(Some(source))), bonds.log_all_off(edges_to(target)))

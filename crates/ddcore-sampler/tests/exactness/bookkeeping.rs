@@ -25,6 +25,7 @@ const SCHEDULE: Schedule = Schedule {
     coarse_sweeps: 10,
     fine_sweeps: 4,
     temperatures: [3.0, 1.0],
+    hope: 3.0,
 };
 
 /// Square atoms in two islands, on a chequerboard of brightness, with every model.
