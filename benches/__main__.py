@@ -15,13 +15,14 @@ SECTIONS = {
     "particles": search.particles,
     "large": large.twelve_megapixels,
     "answers": uncertainty.answers,
-    "probabilities": uncertainty.probabilities,
+    "probabilities": lambda shared: uncertainty.probabilities(shared, arguments.diagram),
     "mixing": mixing.mixing,
 }
 
 if __name__ == "__main__":
     parser = data.parser(__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
+    parser.add_argument("--diagram", help="where to save the reliability diagram")
     arguments = parser.parse_args()
     for name in arguments.sections or SECTIONS:
         SECTIONS[name](arguments.shared)

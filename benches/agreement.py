@@ -25,7 +25,9 @@ def edge_cases(bench, atoms, draws, truths):
     """The edges between atoms, weighted by length. An annotator's label for an atom is its commonest."""
     ends, lengths, terms = map(np.array, zip(*bench.boundary_terms(draws), strict=True))
     ones, atoms = np.ones(atoms.size), atoms.ravel() - 1
-    labels = np.array([sparse.csr_array((ones, (atoms, truth.ravel()))).toarray().argmax(1) for truth in truths])
+    labels = np.array(
+        [sparse.csr_array((ones, (atoms, truth.ravel()))).toarray().argmax(1) for truth in truths]
+    )
     return Cases(terms, (labels[:, ends[:, 0]] != labels[:, ends[:, 1]]).mean(0), lengths)
 
 
@@ -61,7 +63,9 @@ def brier(probabilities, cases):
 def reliability(probabilities, cases):
     """For each bin in use: its weight, its mean probability and the annotators' mean share."""
     bins = np.minimum((probabilities * BINS).astype(int), BINS - 1)
-    weight, foretold, seen = (np.bincount(bins, cases.weights * values) for values in (1, probabilities, cases.shares))
+    weight, foretold, seen = (
+        np.bincount(bins, cases.weights * values) for values in (1, probabilities, cases.shares)
+    )
     used = weight > 0
     return weight[used] / weight.sum(), foretold[used] / weight[used], seen[used] / weight[used]
 

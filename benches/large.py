@@ -54,21 +54,43 @@ def twelve_megapixels(shared):
     images = [image for image, _ in data.photographs(shared, "val").values()][:: 100 // PHOTOGRAPHS]
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         names = ("ddcore", "OpenCV graph segmentation")
-        costs = [np.median([pool.apply(cost, (name, enlarged(image))) for image in images[:3]], axis=0) for name in names]
-    rows = [[name, f"{ms:.0f}", f"{ms / costs[1][0]:.3f}", f"{size:.1f}"] for name, (ms, size) in zip(names, costs, strict=True)]
+        costs = [
+            np.median([pool.apply(cost, (name, enlarged(image))) for image in images[:3]], axis=0)
+            for name in names
+        ]
+    rows = [
+        [name, f"{ms:.0f}", f"{ms / costs[1][0]:.3f}", f"{size:.1f}"]
+        for name, (ms, size) in zip(names, costs, strict=True)
+    ]
     table("A 12-megapixel photograph", ["", "ms", "÷ graph", "peak bytes a pixel"], rows)
 
     def agreement(image):
         small = ddcore.segment(image).labels
-        large = cv2.resize(ddcore.segment(enlarged(image)).labels, small.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        return np.mean([ddcore.metrics.covering(large, small), ddcore.metrics.covering(small, large)])
+        large = cv2.resize(
+            ddcore.segment(enlarged(image)).labels,
+            small.shape[::-1],
+            interpolation=cv2.INTER_NEAREST_EXACT,
+        )
+        return np.mean(
+            [ddcore.metrics.covering(large, small), ddcore.metrics.covering(small, large)]
+        )
 
     coverings = [agreement(image) for image in images]
-    table("Covering between 0.15 and 12 megapixels", ["mean", "worst"], [[f"{np.mean(coverings):.3f}", f"{min(coverings):.2f}"]])
+    table(
+        "Covering between 0.15 and 12 megapixels",
+        ["mean", "worst"],
+        [[f"{np.mean(coverings):.3f}", f"{min(coverings):.2f}"]],
+    )
 
     rows = []
     for kind in ("mean", "shading"):
-        drawn = (draw_scene(kind, (3000, 4000), 3 + seed, bool(seed % 2), seed) for seed in range(4))
+        drawn = (
+            draw_scene(kind, (3000, 4000), 3 + seed, bool(seed % 2), seed) for seed in range(4)
+        )
         errors = [boundary_error(ddcore.segment(image).labels, truth) for image, truth in drawn]
         rows.append([kind, f"{np.mean(errors):.2f}", f"{max(errors):.2f}"])
-    table("Boundary error on 12-megapixel scenes, in pixels", ["regions differ in", "mean", "worst"], rows)
+    table(
+        "Boundary error on 12-megapixel scenes, in pixels",
+        ["regions differ in", "mean", "worst"],
+        rows,
+    )

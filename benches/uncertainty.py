@@ -19,11 +19,23 @@ def answers(shared):
         ensemble, ours = timed(ddcore.explore, image)
         times.append((ours, timed(peers.opencv_hfs, peers.to_bgr(image))[1]))
         found = (ddcore.segment(image), ensemble.consensus, *ensemble.alternatives)
-        segment, consensus, *alternatives = (yardstick.score_image(each.labels, truths) for each in found)
-        scored.append((segment, consensus, alternatives[0], max(alternatives, key=lambda row: row[0])))
-    names = ("`segment`", "`consensus`", "the heaviest alternative", "the best of five alternatives")
+        segment, consensus, *alternatives = (
+            yardstick.score_image(each.labels, truths) for each in found
+        )
+        scored.append(
+            (segment, consensus, alternatives[0], max(alternatives, key=lambda row: row[0]))
+        )
+    names = (
+        "`segment`",
+        "`consensus`",
+        "the heaviest alternative",
+        "the best of five alternatives",
+    )
     pooled = (yardstick.pool(column) for column in zip(*scored, strict=True))
-    rows = [[name, f"{s.covering:.3f}", f"{s.pri:.3f}", f"{s.vi:.3f}"] for name, s in zip(names, pooled, strict=True)]
+    rows = [
+        [name, f"{s.covering:.3f}", f"{s.pri:.3f}", f"{s.vi:.3f}"]
+        for name, s in zip(names, pooled, strict=True)
+    ]
     table("Alternatives and consensus", ["", "covering", "PRI", "VI"], rows)
     ours, hfs = np.median(times, axis=0)
     table("Time of `explore`", ["ms", "÷ HFS"], [[f"{ours:.1f}", f"{ours / hfs:.2f}"]])
@@ -40,10 +52,17 @@ def measure(shared):
         (bench, atoms), ensemble = data.workbench(image), ddcore.explore(image)
         both = calibration.sampled(bench), greedy(bench)
         p, q = agreement.random_pairs(atoms.shape, 2000, rng)
-        pairs.append([*(agreement.pair_cases(bench, draws, truths, p, q) for draws in both), ensemble.separation(p, q)])
+        pairs.append(
+            [
+                *(agreement.pair_cases(bench, draws, truths, p, q) for draws in both),
+                ensemble.separation(p, q),
+            ]
+        )
         ends = np.array([ends for ends, _, _ in bench.boundary_terms(both[0])])
         along = along_edges(ensemble.boundary_probability, atoms - 1, ends)
-        edges.append([*(agreement.edge_cases(bench, atoms, draws, truths) for draws in both), along])
+        edges.append(
+            [*(agreement.edge_cases(bench, atoms, draws, truths) for draws in both), along]
+        )
     for found in (edges, pairs):
         sampled, pooled_greedy, public = zip(*found, strict=True)
         yield agreement.pooled(sampled), agreement.pooled(pooled_greedy), np.concatenate(public)
@@ -56,7 +75,9 @@ def along_edges(probability, atoms, ends):
     sums, lengths = np.zeros((2, count * count))
     for here, there in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
         keys = np.minimum(atoms[here], atoms[there]) * count + np.maximum(atoms[here], atoms[there])
-        sums += np.bincount(keys.ravel(), np.minimum(probability[here], probability[there]).ravel(), len(sums))
+        sums += np.bincount(
+            keys.ravel(), np.minimum(probability[here], probability[there]).ravel(), len(sums)
+        )
         lengths += np.bincount(keys.ravel(), minlength=len(sums))
     wanted = ends.min(1) * count + ends.max(1)
     return sums[wanted] / lengths[wanted]
@@ -64,18 +85,29 @@ def along_edges(probability, atoms, ends):
 
 def probabilities(shared, picture=None):
     def isotonic(train, test, column):
-        fit = IsotonicRegression(out_of_bounds="clip").fit(train.terms[:, column], train.shares, train.weights)
+        fit = IsotonicRegression(out_of_bounds="clip").fit(
+            train.terms[:, column], train.shares, train.weights
+        )
         return fit.predict(test.terms[:, column])
 
-    fitting = zip(*(calibration.cases(shared, "learned", draw) for draw in (calibration.sampled, greedy)), strict=True)
+    fitting = zip(
+        *(calibration.cases(shared, "learned", draw) for draw in (calibration.sampled, greedy)),
+        strict=True,
+    )
     columns, curves = [], []
-    for (train, train_greedy), (test, test_greedy, public) in zip(fitting, measure(shared), strict=True):
+    for (train, train_greedy), (test, test_greedy, public) in zip(
+        fitting, measure(shared), strict=True
+    ):
         methods = {
             "`explore`": public,
-            "greedy answers at the same scales, calibrated alike": special.expit(test_greedy.terms @ agreement.fit_logistic(train_greedy)),
+            "greedy answers at the same scales, calibrated alike": special.expit(
+                test_greedy.terms @ agreement.fit_logistic(train_greedy)
+            ),
             "the edge cue alone, isotonic": isotonic(train, test, CUE),
             "the share of draws alone, isotonic": isotonic(train, test, SHARE),
-            "the share of greedy answers alone, isotonic": isotonic(train_greedy, test_greedy, SHARE),
+            "the share of greedy answers alone, isotonic": isotonic(
+                train_greedy, test_greedy, SHARE
+            ),
             "the share of draws, uncalibrated": test.terms[:, SHARE],
         }
         columns.append([f"{agreement.calibration_error(p, test):.3f}" for p in methods.values()])
@@ -92,7 +124,9 @@ def draw_reliability(curves, path):
 
     figure = Figure(figsize=(8, 4.1), layout="constrained")
     titles = ("boundary_probability", "separation")
-    for axes, title, (public, raw) in zip(figure.subplots(1, 2, sharey=True), titles, curves, strict=True):
+    for axes, title, (public, raw) in zip(
+        figure.subplots(1, 2, sharey=True), titles, curves, strict=True
+    ):
         axes.plot([0, 1], [0, 1], color="0.8", linewidth=1)
         axes.plot(*raw[1:], "o--", color="0.55", markersize=4, label="share of draws")
         axes.plot(*public[1:], "o-", color="#0b6fa4", label="as returned")

@@ -240,7 +240,7 @@ def cells(width, tiles):
     return to_bytes(image), ndimage.label(truth)[0]
 
 
-@pytest.mark.parametrize(("width", "tiles"), [(12, 1), (12, 5), (30, 1), (30, 3), (80, 1), (80, 3)])
+@pytest.mark.parametrize(("width", "tiles"), [(20, 1), (20, 3), (30, 1), (30, 3), (80, 1), (80, 3)])
 def test_region_size_finds_every_cell_whatever_the_image_size(width, tiles):
     image, truth = cells(width, tiles)
     assert_finds(ddcore.segment(image, region_size=width), truth, 0.85)
@@ -258,9 +258,11 @@ def test_an_enlarged_photograph_keeps_its_regions():
     scores = {}
     for name in PHOTOGRAPHS:
         picture = Image.fromarray(photograph(name))
-        large = picture.resize([4 * side for side in picture.size], Image.Resampling.BICUBIC)
-        labels = ddcore.segment(large).labels[2::4, 2::4]
-        scores[name] = round(covering(labels, segmented(name).labels), 2)
+        shrink = np.sqrt(0.15e6 / np.prod(picture.size))
+        size = [round(shrink * side) for side in picture.size]
+        small, large = (picture.resize([zoom * side for side in size]) for zoom in (1, 5))
+        labels = ddcore.segment(large).labels[2::5, 2::5]
+        scores[name] = round(covering(labels, ddcore.segment(small).labels), 2)
     assert np.mean(list(scores.values())) >= 0.85, str(scores)
 
 

@@ -5,13 +5,10 @@
 Rewrites the offsets in crates/ddcore/src/fitted.json. Rebuild the extension afterwards.
 """
 
-
-
 import numpy as np
 from scipy import optimize, special
 
 from benches import data, patches
-
 from ddcore._core import MODELS
 
 PATCHES = 300

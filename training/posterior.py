@@ -16,7 +16,6 @@ from scipy import sparse
 from benches import data
 from benches.data import FITTED
 
-
 SCENE_SEEDS = range(1000, 1008)
 # The first step of each weight's logarithm. `length` stays at 1 nat: the best partition barely
 # changes when all weights grow together, so one of them has to set the unit.

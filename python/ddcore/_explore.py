@@ -56,7 +56,8 @@ def explore(
     -----
     At one scale, draws differ only in trifles, whereas people disagree mostly about the
     level of detail. So the ensemble is an equal mixture of posteriors on a ladder of
-    scales, sampled by replica exchange.
+    scales, tempered and sampled by replica exchange. The probabilities are calibrated
+    against how often people draw a boundary in photographs.
 
     References
     ----------

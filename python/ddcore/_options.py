@@ -24,7 +24,8 @@ class Prior:
     """The prior's costs, in nats. Fields left out keep their fitted defaults.
 
     A partition costs ``region + area * |R|**0.9 + complexity * parameters`` for each
-    region R, and ``length`` for each pixel of boundary.
+    region R, and ``length`` for each pixel of boundary, as measured in an image of
+    481 x 321 pixels.
 
     Examples
     --------

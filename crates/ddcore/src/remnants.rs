@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use ddcore_graph::LabelGrid;
+use ddcore_graph::{LabelGrid, Link};
 use ddcore_sampler::{self as sampler, Energy, Solution, Statistics};
 
 use crate::{Plane, Posterior};
 
 /// In a region narrower than this, filter responses are those of its boundary.
 const FILTER_WIDTH: f64 = 12.0;
-/// In one narrower than this, between two others, pixels are blends of theirs.
-const BLEND_WIDTH: f64 = 1.6;
+/// One narrower than this, whose colour lies between its neighbours', is their blurred boundary.
+const BLEND_WIDTH: f64 = 6.0;
+/// Whatever its colour, one between others is a sliver under this width, and any under this area.
+const HAIR_WIDTH: f64 = 1.6;
+const SPECK_AREA: f64 = 6.0;
 /// A region with this share of the image is never taken for a sliver.
 const LARGEST_SLIVER: f64 = 0.01;
 /// Evidence against a boundary that no likelihood outweighs.
@@ -30,25 +33,44 @@ impl Posterior {
         let mut boundaries = self.weigh(&measured);
         let at_border = areas_at_border(labels, regions.len(), self.front.margin);
         // At a very fine scale, regions that narrow are what was asked for.
-        let blend_width = BLEND_WIDTH * (4.0 * self.front.scale).sqrt().min(1.0);
+        let fineness = (2.0 * self.front.scale).min(1.0);
         let small = LARGEST_SLIVER * regions.iter().map(Statistics::area).sum::<f64>();
 
+        let means: Vec<_> =
+            regions.iter().map(|region| region.colour.sum.map(|sum| sum / region.area())).collect();
+
         for ((region, node), at_border) in regions.iter_mut().zip(0..).zip(at_border) {
-            let edges = graph.links(node).iter().map(|link| link.edge as usize);
-            let outline: f64 = edges.clone().map(|edge| measured[edge].length).sum();
-            let narrower_than = |width: f64| 2.0 * region.area() < width * outline;
-            let (untextured, blended) = (narrower_than(FILTER_WIDTH), narrower_than(blend_width));
-            if untextured {
+            let length = |link: &Link| measured[link.edge as usize].length;
+            let mut links = graph.links(node).to_vec();
+            links.sort_by(|a, b| length(b).total_cmp(&length(a)));
+            let (area, outline) = (region.area(), links.iter().map(length).sum::<f64>());
+            let narrower_than = |width: f64| 2.0 * area < width * outline;
+            if narrower_than(FILTER_WIDTH) {
                 region.texture.fill(0);
             }
-            let is_sliver = (blended && edges.len() > 1) || at_border == region.area();
-            let longest = edges.max_by(|&a, &b| measured[a].length.total_cmp(&measured[b].length));
-            if let Some(longest) = longest.filter(|_| is_sliver && region.area() < small) {
-                boundaries[longest].strength = VETO;
+            let is_blend = links.first_chunk().is_some_and(|[a, b]| {
+                lies_between(means[node as usize], [a, b].map(|link| means[link.node as usize]))
+            });
+            let width = if is_blend { BLEND_WIDTH } else { HAIR_WIDTH };
+            let is_sliver = (links.len() > 1 && narrower_than(fineness * width))
+                || area < fineness * SPECK_AREA
+                || at_border == area;
+            if is_sliver
+                && area < small
+                && let Some(longest) = links.first()
+            {
+                boundaries[longest.edge as usize].strength = VETO;
             }
         }
         sampler::greedy(&sampler::Posterior { graph, atoms: regions, boundaries, energy })
     }
+}
+
+/// Whether a colour is about a weighted mean of two others.
+fn lies_between(colour: [f64; 3], [a, b]: [[f64; 3]; 2]) -> bool {
+    let distance =
+        |x: [f64; 3], y: [f64; 3]| (0..3).map(|i| (x[i] - y[i]).powi(2)).sum::<f64>().sqrt();
+    distance(a, colour) + distance(colour, b) <= 1.1 * distance(a, b)
 }
 
 /// The pixels of each region that lie within `margin` of the image's border.

@@ -167,31 +167,31 @@ impl Elimination {
                 *entries = std::array::from_fn(|b| entries[b] + beta * sums[b]);
             }
         }
-        for pivot in 0..TERMS / 2 {
-            this.eliminate::<0>(pivot);
+        // Written out, because a loop over rows would be vectorised across them, with gathers.
+        macro_rules! eliminate {
+            ($($pivot:literal)*) => { $(this.eliminate::<$pivot>();)* };
         }
-        for pivot in TERMS / 2..TERMS {
-            this.eliminate::<{ TERMS / 2 }>(pivot);
-        }
+        eliminate!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
         this
     }
 
-    /// One step, on whole vectors from column `FROM`. What it leaves left of the diagonal is unused.
+    /// One step, on whole vectors. What it leaves left of the diagonal is unused.
     #[inline(always)]
-    fn eliminate<const FROM: usize>(&mut self, pivot: usize) {
+    fn eliminate<const PIVOT: usize>(&mut self) {
+        let (pivot, from) = (PIVOT, PIVOT / 8 * 8);
         let pivot_row = self.matrix[pivot];
         let inverse = 1.0 / pivot_row[pivot];
         self.determinant *= pivot_row[pivot];
         for i in pivot + 1..TERMS {
             let factor = self.matrix[pivot][i] * inverse;
-            for j in FROM..TERMS {
+            for j in from..TERMS {
                 self.matrix[i][j] -= factor * pivot_row[j];
             }
         }
         let values = [self.right[0][pivot], self.right[1][pivot], self.right[2][pivot]];
         for (channel, right) in self.right.iter_mut().enumerate() {
             let factor = values[channel] * inverse;
-            for j in FROM..TERMS {
+            for j in from..TERMS {
                 right[j] -= if j > pivot { factor * pivot_row[j] } else { 0.0 };
             }
             for (explained, value) in self.explained[channel].iter_mut().zip(values) {

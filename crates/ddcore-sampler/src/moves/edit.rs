@@ -109,12 +109,14 @@ impl Edit {
         let posterior = view.posterior;
         let cost = |edge: u32| posterior.energy.of_boundary(posterior.boundaries[edge as usize]);
         let mut change = 0.0;
-        for link in self.outer_links(&posterior.graph) {
-            let label = view.state.label(link.node);
-            if label == self.source {
-                change += cost(link.edge);
-            } else if Destination::Region(label) == destination {
-                change -= cost(link.edge);
+        for &node in self.cluster.nodes() {
+            for link in posterior.graph.links(node) {
+                let label = view.state.label(link.node);
+                if label == self.source && !self.cluster.contains(link.node) {
+                    change += cost(link.edge);
+                } else if Destination::Region(label) == destination {
+                    change -= cost(link.edge);
+                }
             }
         }
         change
