@@ -22,7 +22,7 @@ def pooled(cases):
 
 
 def edge_cases(bench, atoms, draws, truths):
-    """The edges between atoms, weighted by length. An annotator's label for an atom is its commonest."""
+    """The edges between atoms, weighted by length. An atom takes its commonest true label."""
     ends, lengths, terms = map(np.array, zip(*bench.boundary_terms(draws), strict=True))
     ones, atoms = np.ones(atoms.size), atoms.ravel() - 1
     labels = np.array(

@@ -46,7 +46,7 @@ def greedy(bench):
 
 
 def measure(shared):
-    """For edges and for pairs: the cases with sampled and with greedy terms, and the public answers."""
+    """For edges and for pairs: cases from draws and from greedy answers, and what users get."""
     rng, edges, pairs = np.random.default_rng(1), [], []
     for image, truths in data.photographs(shared, "val").values():
         (bench, atoms), ensemble = data.workbench(image), ddcore.explore(image)
@@ -69,14 +69,13 @@ def measure(shared):
 
 
 def along_edges(probability, atoms, ends):
-    """A map's mean along each edge. At a junction a pixel shows its likeliest boundary, so of the
-    two pixels across an edge the lower counts."""
+    """A map's mean along each edge, over the pixels on both sides."""
     count = atoms.max() + 1
     sums, lengths = np.zeros((2, count * count))
     for here, there in ((np.s_[:-1], np.s_[1:]), (np.s_[:, :-1], np.s_[:, 1:])):
         keys = np.minimum(atoms[here], atoms[there]) * count + np.maximum(atoms[here], atoms[there])
         sums += np.bincount(
-            keys.ravel(), np.minimum(probability[here], probability[there]).ravel(), len(sums)
+            keys.ravel(), (probability[here] + probability[there]).ravel() / 2, len(sums)
         )
         lengths += np.bincount(keys.ravel(), minlength=len(sums))
     wanted = ends.min(1) * count + ends.max(1)
@@ -99,7 +98,10 @@ def probabilities(shared, picture=None):
         fitting, measure(shared), strict=True
     ):
         methods = {
-            "`explore`": public,
+            "`explore`, read from its results": public,
+            "`explore`, before edges are drawn as pixels": special.expit(
+                test.terms @ agreement.fit_logistic(train)
+            ),
             "greedy answers at the same scales, calibrated alike": special.expit(
                 test_greedy.terms @ agreement.fit_logistic(train_greedy)
             ),
@@ -122,7 +124,7 @@ def probabilities(shared, picture=None):
 def draw_reliability(curves, path):
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(8, 4.1), layout="constrained")
+    figure = Figure(figsize=(8, 4.4), layout="constrained")
     titles = ("boundary_probability", "separation")
     for axes, title, (public, raw) in zip(
         figure.subplots(1, 2, sharey=True), titles, curves, strict=True

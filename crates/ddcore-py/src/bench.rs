@@ -13,6 +13,9 @@ use crate::ensemble::{Draws, ensemble_dict, pairs};
 use crate::posterior::{Posterior, segmentation_dict};
 use crate::value_error;
 
+/// An edge between atoms: its two atoms, its length and the calibration's terms.
+type EdgeRow = ([u32; 2], f64, Vec<f64>);
+
 /// Weights and plans cross as JSON.
 #[pyclass(module = "ddcore._core", frozen)]
 pub struct Workbench(Py<Posterior>);
@@ -121,12 +124,7 @@ impl Workbench {
         workers.run(py, None, |_| Ok(Draws(inner.greedy_draws(&plan))))
     }
 
-    /// For each edge between atoms: its two atoms, its length and the calibration's terms.
-    fn boundary_terms(
-        &self,
-        py: Python,
-        draws: &Draws,
-    ) -> PyResult<Vec<([u32; 2], f64, Vec<f64>)>> {
+    fn boundary_terms(&self, py: Python, draws: &Draws) -> PyResult<Vec<EdgeRow>> {
         let inner = &self.0.try_borrow(py)?.inner;
         let edges = inner.on_atoms().graph.ends().iter().zip(&inner.on_atoms().boundaries);
         let terms = inner.boundary_terms(&draws.0).map_err(value_error)?;

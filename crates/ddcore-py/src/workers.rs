@@ -1,7 +1,7 @@
 //! Running work without the GIL on our own threads, while Python still hears signals.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::num::NonZero;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
@@ -127,9 +127,11 @@ fn pool(count: usize) -> PyResult<Arc<ThreadPool>> {
         });
     }
     let mut pools = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
-    let (pools, key) = (pools.get_or_insert_default(), (std::process::id(), count));
-    if !pools.contains_key(&key) {
-        pools.insert(key, build(builder.thread_name(|index| format!("ddcore-{index}")))?);
-    }
-    Ok(pools[&key].clone())
+    let pool = match pools.get_or_insert_default().entry((std::process::id(), count)) {
+        Entry::Occupied(entry) => entry.into_mut(),
+        Entry::Vacant(entry) => {
+            entry.insert(build(builder.thread_name(|index| format!("ddcore-{index}")))?)
+        }
+    };
+    Ok(pool.clone())
 }

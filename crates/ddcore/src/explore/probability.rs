@@ -8,7 +8,7 @@ use ddcore_graph::{Boundary, NONE};
 use rayon::prelude::*;
 
 use super::Draws;
-use crate::regions::nearest;
+use crate::regions::{enlarge_nearest, nearest};
 use crate::{Error, Image, Plane, Posterior};
 
 /// The number of terms in the calibration of a boundary between atoms.
@@ -26,7 +26,7 @@ impl Posterior {
             .map(|terms| self.calibrated(terms, weights) as f32)
             .collect();
         let (atoms, graph) = (&self.front.atoms, &self.on_atoms.graph);
-        let mut map = Plane::filled(atoms.width, atoms.height, 0f32);
+        let mut sums = Plane::filled(atoms.width, atoms.height, (0f32, 0f32));
         for (pixel, &atom) in atoms.data.iter().enumerate().filter(|(_, atom)| **atom != NONE) {
             let right = Some(pixel + 1).filter(|right| right % atoms.width != 0);
             for neighbour in right.into_iter().chain([pixel + atoms.width]) {
@@ -35,17 +35,14 @@ impl Posterior {
                     && let Some(link) = graph.links(atom).iter().find(|link| link.node == other)
                 {
                     for side in [pixel, neighbour] {
-                        map.data[side] = map.data[side].max(by_edge[link.edge as usize]);
+                        let (sum, count) = sums.data[side];
+                        sums.data[side] = (sum + by_edge[link.edge as usize], count + 1.0);
                     }
                 }
             }
         }
-        Ok(crate::regions::enlarge_nearest(
-            &map,
-            (image.width(), image.height()),
-            image.mask(),
-            0.0,
-        ))
+        let map = sums.map(|(sum, count)| sum / count.max(1.0));
+        Ok(enlarge_nearest(&map, (image.width(), image.height()), image.mask(), 0.0))
     }
 
     /// For pairs of (row, column), the probability of different regions; NaN where one is masked.
