@@ -275,3 +275,42 @@ def test_auto_cues_are_learned_for_pictures_and_classic_otherwise(bands):
     assert_array_equal(auto.labels, expected.labels)
     if bands in (1, 3):
         assert auto.log_prob != ddcore.segment(image, cues="classic").log_prob
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_noisy_colour_ramp_is_one_region(seed):
+    rng = np.random.default_rng(seed)
+    shape = tuple(rng.integers(100, 400, 2))
+    ramp = along(shape, rng.uniform(0, 2 * np.pi))
+    ramp = (ramp - ramp.min()) / np.ptp(ramp)
+    image = to_bytes(25 + 200 * ramp[..., None] + rng.normal(0, 5, (*shape, 3)))
+    assert ddcore.segment(image).n_regions == 1
+
+
+@pytest.mark.parametrize("deviation", [0, 3, 10])
+def test_region_size_finds_a_dense_array_of_objects(deviation):
+    y, x = np.mgrid[:256, :256] % 32 - 16
+    discs = x**2 + y**2 < 81
+    image = to_bytes(np.random.default_rng(0).normal(60 + 100 * discs, deviation))
+    assert_finds(ddcore.segment(image, region_size=20), ndimage.label(discs)[0], 0.95)
+
+
+def test_the_squares_of_a_chequerboard_do_not_join_at_their_corners():
+    rows, columns = np.mgrid[:256, :256] // 64
+    image = to_bytes(60 + 100 * ((rows + columns) % 2))
+    assert_finds(ddcore.segment(image), 4 * rows + columns)
+
+
+def test_cuts_of_a_large_masked_image_are_exact_and_nested():
+    image = np.asarray(Image.fromarray(photograph("coffee")).resize((1200, 800)))
+    mask = np.ones((800, 1200), bool)
+    mask[:, 700] = mask[:, 300:320] = False
+    ensemble = ddcore.explore(image, mask=mask, effort="fast")
+    with pytest.raises(ValueError, match="3 to"):
+        ensemble.cut(2)
+    coarser = mask.astype(int)
+    for count in (3, 8, 60, 300):
+        labels = ensemble.cut(count).labels
+        assert labels.max() == len(np.unique((coarser * 1000 + labels)[mask])) == count
+        coarser = labels
+    assert ensemble.separation((400, 290), (400, 330)) == 1

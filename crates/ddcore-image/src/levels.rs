@@ -43,7 +43,9 @@ impl Levels {
         if anchored {
             low = 0.0;
         }
-        let mut shortfall = (FEWEST_STEPS * gap - (high - low)).max(0.0);
+        // The fewer the levels, the more each step would look like an edge.
+        let least_span = (FEWEST_STEPS * gap).max(3.0 * FEWEST_STEPS * gap - 8.0 * (high - low));
+        let mut shortfall = (least_span - (high - low)).max(0.0);
         if high == low {
             shortfall = high.abs().max(1.0);
         }

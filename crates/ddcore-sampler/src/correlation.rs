@@ -19,7 +19,8 @@ pub fn correlation_area(posterior: &Posterior) -> f64 {
 /// The same for the residuals' size. Those of a band-pass texture cancel within an atom, but swell
 /// and fade together. The upper decile over neighbouring atoms passes over true boundaries.
 fn area_of_spreads(posterior: &Posterior) -> f64 {
-    /// The upper decile of a squared standard normal.
+    /// The median and the upper decile of a squared standard normal.
+    const MEDIAN: f64 = 0.455;
     const DECILE: f64 = 2.706;
     let floor = posterior.energy.likelihood.floor;
     let spread = |atom: &Statistics| (ln(atom.colour.total_variance() + floor), 2.0 / atom.area());
@@ -32,8 +33,12 @@ fn area_of_spreads(posterior: &Posterior) -> f64 {
     if contrasts.len() < FEWEST_CLUSTERS * 4 {
         return 0.0;
     }
-    let decile = 9 * contrasts.len() / 10;
-    *contrasts.select_nth_unstable_by(decile, f64::total_cmp).1 / DECILE
+    let mut quantile = |tenths: usize| {
+        let rank = tenths * contrasts.len() / 10;
+        *contrasts.select_nth_unstable_by(rank, f64::total_cmp).1
+    };
+    // Where many atoms straddle boundaries, as a caller's own may, the decile tells only of those.
+    (quantile(9) / DECILE).min(5.0 * quantile(5) / MEDIAN)
 }
 
 /// Each cluster of like colour gets a smooth surface. If the residuals were independent, an atom's mean

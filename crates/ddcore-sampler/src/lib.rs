@@ -36,6 +36,6 @@ pub use moves::Move;
 pub use particles::{Guidance, Particles};
 pub use pixels::{FeatureGrid, Palette, Pixels};
 pub use posterior::{Posterior, Solution};
-pub use refine::{Lattice, PixelEnergy, Refinement, Tension, refine};
+pub use refine::{Lattice, PixelEnergy, Refinement, Tension, break_bridges, refine};
 pub use search::{Schedule, search};
 pub use statistics::{MAX_FEATURES, Statistics};

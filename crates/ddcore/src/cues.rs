@@ -12,10 +12,14 @@ use crate::{CueSource, Error, Image, Options, Plane, Samples};
 const OWN_FEATURE_BETA: f64 = 0.01;
 const OWN_FEATURE_VARIANCE: f64 = 0.02;
 
+/// Under this `region_size`, classic edges join the learned ones.
+const SMALL_OBJECTS: f64 = 48.0;
+
 /// Where an image's cues came from, and the constants that go with that.
 pub(crate) struct Origin {
     pub weights: Weights,
     pub calibration: Calibration,
+    pub learned: bool,
     /// Whether the edges, and the features, say something that the pixels do not.
     pub own_edges: bool,
     pub own_features: bool,
@@ -28,13 +32,20 @@ pub(crate) fn choose(
     bank: &FilterBank,
     options: &Options,
 ) -> Result<(Cues, Origin), Error> {
-    let (mut cues, mut weights, calibration) = match (options.cues, working.kind) {
+    let is_learned = match (options.cues, working.kind) {
         (CueSource::Learned, Kind::Bands) => return Err(Error::NotAPicture),
-        (CueSource::Classic, _) | (_, Kind::Bands) => {
-            (classic_cues(working, bank), FITTED.classic, FITTED.classic_calibration)
-        }
-        _ => (learned(working), FITTED.learned, FITTED.learned_calibration),
+        (CueSource::Classic, _) | (_, Kind::Bands) => false,
+        _ => true,
     };
+    let (mut cues, mut weights, calibration) = if is_learned {
+        (learned(working), FITTED.learned, FITTED.learned_calibration)
+    } else {
+        (classic_cues(working, bank), FITTED.classic, FITTED.classic_calibration)
+    };
+    // To the network, many small objects are one texture. This caller has asked for the objects.
+    if is_learned && options.region_size.is_some_and(|size| size < SMALL_OBJECTS) {
+        raise(&mut cues.edges, classic_cues(working, bank).edges);
+    }
     let (width, height, mask) = (image.width(), image.height(), image.mask());
     if let Some((values, depth)) = options.features {
         cues.features = Features::from_interleaved(
@@ -53,19 +64,27 @@ pub(crate) fn choose(
         let planes = Image::new(Samples::F32(values), width, height, depth)?.with_rgb(false);
         let planes = mask.map_or(Ok(planes), |mask| planes.with_mask(mask))?;
         let planes = Working::new(&planes, working.width, working.height)?;
-        let theirs = classic_cues(&planes, &FilterBank::new(&planes)).edges;
-        cues.edges
-            .data
-            .iter_mut()
-            .zip(theirs.data)
-            .for_each(|(ours, theirs)| *ours = ours.max(theirs));
+        raise(&mut cues.edges, classic_cues(&planes, &FilterBank::new(&planes)).edges);
     }
     if let Some(edges) = options.edges {
         let edges = edges_from_map(edges, width, height, mask, working.width, working.height)?;
         cues.edges = with_colour_floor(edges, working);
     }
     let (own_edges, own_features) = (options.edges.is_some(), options.features.is_some());
-    Ok((cues, Origin { weights, calibration, own_edges: own_edges || own_features, own_features }))
+    Ok((
+        cues,
+        Origin {
+            weights,
+            calibration,
+            learned: is_learned,
+            own_edges: own_edges || own_features,
+            own_features,
+        },
+    ))
+}
+
+fn raise(edges: &mut Plane, others: Plane) {
+    edges.data.iter_mut().zip(others.data).for_each(|(ours, theirs)| *ours = ours.max(theirs));
 }
 
 fn learned(working: &Working) -> Cues {

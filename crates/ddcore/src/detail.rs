@@ -17,7 +17,7 @@ const LEAST_ZOOM: f64 = 0.25;
 /// An image is worked at its own size until that is this many times what the detail needs.
 const REDUCTION_THRESHOLD: f64 = 1.4;
 /// Below this scale, regions need smaller atoms and more pixels.
-const FINE_SCALE: f64 = 0.3;
+const FINE_SCALE: f64 = 0.25;
 
 /// How finely an image is looked at.
 #[derive(Clone, Copy, Debug)]

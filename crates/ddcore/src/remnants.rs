@@ -16,6 +16,8 @@ const HAIR_WIDTH: f64 = 1.6;
 const SPECK_AREA: f64 = 6.0;
 /// A region with this share of the image is never taken for a sliver.
 const LARGEST_SLIVER: f64 = 0.01;
+/// The learned edge cue's floor lies just under this.
+const NO_EDGE: f64 = 0.026;
 /// Evidence against a boundary that no likelihood outweighs.
 const VETO: f64 = -1e9;
 
@@ -60,6 +62,20 @@ impl Posterior {
                 && let Some(longest) = links.first()
             {
                 boundaries[longest.edge as usize].strength = VETO;
+            }
+        }
+        // Noise and shading can change slowly enough to outgrow any one model. That is no boundary,
+        // and the network, which sees even faint steps, tells it by showing nothing along the cut.
+        let origin = &self.front.origin;
+        if origin.learned
+            && !origin.own_edges
+            && energy.prior.length >= self.on_atoms.energy.prior.length
+            && self.front.scale >= 1.0
+        {
+            for (boundary, seen) in boundaries.iter_mut().zip(&measured) {
+                if seen.strength < NO_EDGE * seen.length {
+                    boundary.strength = VETO;
+                }
             }
         }
         sampler::greedy(&sampler::Posterior { graph, atoms: regions, boundaries, energy })

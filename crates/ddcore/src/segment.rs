@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ddcore_graph::{NONE, Partition};
+use ddcore_graph::{LabelGrid, NONE, Partition};
 use ddcore_image::{connected_labels, upscale};
 use ddcore_sampler::models::Model;
 use ddcore_sampler::{
@@ -11,7 +11,9 @@ use ddcore_sampler::{
 
 use crate::regions::{describe, numbered_from_one};
 use crate::settings::{Finish, Plan};
-use crate::{Border, Effort, Error, Image, Monitor, Options, Plane, Posterior, Region, Tally};
+use crate::{
+    Border, Effort, Error, Image, ModelKind, Monitor, Options, Plane, Posterior, Region, Tally,
+};
 
 /// An image's regions. They are 4-connected and numbered from 1 in raster order; 0 means masked.
 #[derive(Clone, Debug)]
@@ -93,12 +95,6 @@ impl Posterior {
         Segmentation { tally, ..self.segmentation(image, solution, labels, &merged.models) }
     }
 
-    /// A state with its boundaries as the atoms have them.
-    pub(crate) fn unrefined(&self, image: &Image, solution: &Solution) -> Segmentation {
-        let labels = joined(&self.front.atoms, &solution.partition);
-        self.segmentation(image, solution, labels, &solution.models)
-    }
-
     /// Carries labels of the working size, which index `models`, to the image's size.
     fn segmentation(
         &self,
@@ -116,7 +112,18 @@ impl Posterior {
             let count = labels.data.iter().map(|label| label.wrapping_add(1)).max().unwrap_or(0);
             (labels, count as usize)
         };
-        let model_at = |pixel| models[working_labels[pixel] as usize].kind();
+        self.described((labels, count), solution, |pixel| {
+            models[working_labels[pixel] as usize].kind()
+        })
+    }
+
+    /// The segmentation of full-size labels, given the model at each working pixel.
+    pub(crate) fn described(
+        &self,
+        (labels, count): (Plane<u32>, usize),
+        solution: &Solution,
+        model_at: impl Fn((usize, usize)) -> ModelKind + Sync,
+    ) -> Segmentation {
         let (regions, borders) = describe(&labels, count, &self.front.cues.edges, model_at);
         Segmentation {
             labels: numbered_from_one(labels),
@@ -154,20 +161,51 @@ impl Posterior {
         };
         let mut labels = joined(&self.front.atoms, &solution.partition);
         let mut regions = self.on_atoms.regions(&solution.partition);
-        let tally = sampler::refine(
-            &self.front.pixels(),
+        let (pixels, likelihood, models) = (
+            self.front.pixels(),
             &self.on_atoms.energy.likelihood,
+            &for_pixels(&regions, &solution.models),
+        );
+        let tally = sampler::refine(
+            &pixels,
+            likelihood,
             &mut labels.data,
-            (&mut regions, &solution.models),
+            (&mut regions, models),
             &refinement,
             generator,
         );
-
+        if sampler::break_bridges(
+            &pixels,
+            likelihood,
+            &mut labels.data,
+            &regions,
+            refinement.tension,
+        ) {
+            let count = connected_labels(&mut labels);
+            regions = Statistics::of_labels(
+                &pixels,
+                LabelGrid { labels: &labels.data, width: labels.width, count },
+            );
+        }
         (labels, regions, tally)
     }
 }
 
+/// The models that judge single pixels. A histogram of one cell is a flat colour, and as a Gaussian
+/// it is far less ready to take in a pixel of another.
+fn for_pixels(regions: &[Statistics], models: &[Model]) -> Vec<Model> {
+    let sharpest = |(region, model): (&Statistics, &Model)| {
+        let is_flat = region.cells.iter().any(|&count| f64::from(count) > 0.98 * region.area());
+        if is_flat && model.kind() == ModelKind::Histogram {
+            Model::Gaussian
+        } else {
+            model.clone()
+        }
+    };
+    regions.iter().zip(models).map(sharpest).collect()
+}
+
 /// A label image with its labels joined as a partition of them says.
-fn joined(labels: &Plane<u32>, partition: &Partition) -> Plane<u32> {
+pub(crate) fn joined(labels: &Plane<u32>, partition: &Partition) -> Plane<u32> {
     labels.map(|label| partition.labels().get(label as usize).copied().unwrap_or(NONE))
 }

@@ -92,13 +92,7 @@ impl<'a> Lattice<'a> {
     ) -> bool {
         let pixel = row as usize * self.pixels.width + column as usize;
         let (ring, labels) = self.ring(column, row);
-        let with = |label: u32| {
-            let mut bits = 0;
-            for (i, &other) in labels.iter().enumerate() {
-                bits |= u8::from(other == label) << i;
-            }
-            bits
-        };
+        let with = |label| places_of(&labels, label);
         let source = self.labels[pixel];
         let (in_source, valid_sides) = (with(source), SIDES & !with(NONE));
         let mut foreign = valid_sides & !in_source;
@@ -159,6 +153,31 @@ impl<'a> Lattice<'a> {
         }
     }
 
+    /// Moves the boundary pixels that a neighbour explains far better, even where that cuts a region
+    /// in two: such a pixel is only a bridge. Says whether any moved.
+    pub(super) fn break_bridges(&mut self) -> bool {
+        /// In nats: about eight deviations.
+        const MISFIT: f64 = 30.0;
+        /// A pixel that is no bridge yet, but would let two regions touch, must be far worse.
+        const STRAY: f64 = 400.0;
+        let mut moved = false;
+        for &(column, row) in &self.active {
+            let pixel = row as usize * self.pixels.width + column as usize;
+            let (source, (_, labels)) = (self.labels[pixel], self.ring(column, row));
+            let energy = |label: u32| self.energies[label as usize].at(self.pixels, column, row);
+            if source == NONE {
+                continue;
+            }
+            let misfit = if is_one_piece(places_of(&labels, source)) { STRAY } else { MISFIT };
+            let mut sides = labels.into_iter().step_by(2).filter(|&label| label != NONE);
+            let is_far_better = |&label: &u32| energy(self.labels[pixel]) - energy(label) > misfit;
+            if let Some(target) = sides.find(is_far_better) {
+                (self.labels[pixel], moved) = (target, true);
+            }
+        }
+        moved
+    }
+
     /// The indices and labels of a pixel's neighbours. Outside the image: its own index, and no label.
     #[inline(always)]
     fn ring(&self, column: u32, row: u32) -> ([usize; 8], [u32; 8]) {
@@ -174,6 +193,16 @@ impl<'a> Lattice<'a> {
         }
         (ring, labels)
     }
+}
+
+/// A bit for each neighbour that has a label.
+#[inline(always)]
+fn places_of(ring: &[u32; 8], label: u32) -> u8 {
+    let mut bits = 0;
+    for (i, &other) in ring.iter().enumerate() {
+        bits |= u8::from(other == label) << i;
+    }
+    bits
 }
 
 /// Whether some neighbours beside a pixel are set, all joined through set neighbours of the ring.

@@ -75,3 +75,18 @@ pub fn refine(
     }
     tally
 }
+
+/// Takes out the pixels that join two parts of a region and plainly belong to another, as at the
+/// corners of a chequerboard. If it says so, regions may have come apart.
+pub fn break_bridges(
+    pixels: &Pixels,
+    likelihood: &Likelihood,
+    labels: &mut [u32],
+    regions: &[Statistics],
+    tension: Tension,
+) -> bool {
+    // A histogram would make room for the stray pixel, so every region is judged as a Gaussian.
+    let fit = |region| PixelEnergy::fit(likelihood, region, &Model::Gaussian, 1.0, 0.0);
+    Lattice::new(pixels, &regions.iter().map(fit).collect::<Vec<_>>(), tension, labels)
+        .break_bridges()
+}

@@ -4,7 +4,7 @@
 //! photographs, where the model is only a sketch. As far as pixels are independent it holds, and the
 //! share stands as it is.
 
-use ddcore_graph::{Boundary, NONE};
+use ddcore_graph::{Boundary, NONE, Partition};
 use rayon::prelude::*;
 
 use super::Draws;
@@ -54,11 +54,16 @@ impl Posterior {
     ) -> Result<Vec<f64>, Error> {
         let weights = &self.front.origin.calibration.pair;
         let terms = self.pair_terms(image, draws, pairs)?;
-        let probability = |(terms, [p, q]): (Option<[f64; PAIR_TERMS]>, &[_; 2])| match terms {
-            None => f64::NAN,
-            Some(_) if p == q => 0.0,
-            Some(terms) => self.calibrated(&terms, weights),
-        };
+        let islands = Partition::whole(&self.on_atoms.graph);
+        let island =
+            |pixel| self.working_pixel(image, pixel).map(|at| islands.label(self.front.atoms[at]));
+        let probability =
+            |(terms, &[p, q]): (Option<[f64; PAIR_TERMS]>, &[[i64; 2]; 2])| match terms {
+                None => f64::NAN,
+                Some(_) if p == q => 0.0,
+                Some(_) if island(p) != island(q) => 1.0,
+                Some(terms) => self.calibrated(&terms, weights),
+            };
         Ok(terms.into_iter().zip(pairs).map(probability).collect())
     }
 
@@ -86,12 +91,7 @@ impl Posterior {
         if let Some(&[row, column]) = pairs.as_flattened().iter().find(outside) {
             return Err(Error::OutsideImage { row, column, height, width });
         }
-        let working = |[row, column]: [i64; 2]| {
-            let (x, y) = (column as usize, row as usize);
-            let counts = image.mask().is_none_or(|mask| mask[y * width + x]);
-            Some((nearest(x, width, atoms.width), nearest(y, height, atoms.height)))
-                .filter(|&at| counts && atoms[at] != NONE)
-        };
+        let working = |pixel| self.working_pixel(image, pixel);
         let terms = |&[p, q]: &[[i64; 2]; 2]| {
             // In a fixed order, so that the line between them does not depend on which comes first.
             let (p, q) = (working(p.min(q))?, working(p.max(q))?);
@@ -103,6 +103,14 @@ impl Posterior {
             Some([a, b, c, d, e, far, share * far])
         };
         Ok(pairs.par_iter().map(terms).collect())
+    }
+
+    /// Where a pixel of the image lies at the working size, unless it is masked.
+    fn working_pixel(&self, image: &Image, [row, column]: [i64; 2]) -> Option<(usize, usize)> {
+        let (x, y, atoms) = (column as usize, row as usize, &self.front.atoms);
+        let counts = image.mask().is_none_or(|mask| mask[y * image.width() + x]);
+        let at = (nearest(x, image.width(), atoms.width), nearest(y, image.height(), atoms.height));
+        (counts && atoms[at] != NONE).then_some(at)
     }
 
     fn calibrated<const N: usize>(&self, terms: &[f64; N], weights: &[f64; N]) -> f64 {
