@@ -3,10 +3,11 @@
 python -m benches SHARED [SECTION ...]
 """
 
-from benches import data, large, mixing, photographs, search, synthetic, uncertainty
+from benches import data, interfaces, large, mixing, photographs, search, synthetic, uncertainty
 
 SECTIONS = {
     "peers": photographs.beside_peers,
+    "interfaces": interfaces.interfaces,
     "moves": photographs.moves,
     "terms": photographs.terms,
     "scenes": synthetic.scenes,

@@ -72,6 +72,13 @@ pub struct Likelihood {
 }
 
 impl Likelihood {
+    /// Whether a region has enough weight to pay for a surface. Shortcuts of the search skip that
+    /// model, the dearest to evaluate, where it has not.
+    pub(crate) fn affords_shading(&self, statistics: &Statistics) -> bool {
+        const LEAST_WEIGHT: f64 = 10.0;
+        self.beta * statistics.area() > LEAST_WEIGHT
+    }
+
     /// The weighted offset of a model, for one pixel.
     pub(crate) fn offset(&self, kind: ModelKind) -> f64 {
         let beta = if kind == ModelKind::Texture { self.texture_beta } else { self.beta };

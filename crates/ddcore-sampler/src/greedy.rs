@@ -39,11 +39,23 @@ fn merge(posterior: &Posterior, energy: &Energy, kinds: &[ModelKind], fewest: us
         kinds,
         atoms,
         grown: vec![None; atoms.len()],
-        energies: atoms.iter().map(|atom| energy.best_model(atom, kinds).1).collect(),
+        energies: atoms.iter().map(|atom| least_energy(energy, kinds, atom)).collect(),
         union: Statistics::default(),
     };
     agglomerate(&posterior.graph, &posterior.boundaries, &mut linkage, f32::INFINITY, fewest)
         .cut(&posterior.graph, 0)
+}
+
+fn least_energy(energy: &Energy, kinds: &[ModelKind], region: &Statistics) -> f64 {
+    let kinds = match kinds {
+        [others @ .., ModelKind::Shading]
+            if !others.is_empty() && !energy.likelihood.affords_shading(region) =>
+        {
+            others
+        }
+        _ => kinds,
+    };
+    energy.best_model(region, kinds).1
 }
 
 struct EnergyLinkage<'a> {
@@ -67,7 +79,7 @@ impl Linkage for EnergyLinkage<'_> {
             self.union.clone_from(a);
             self.union += b;
         }
-        let region_change = self.energy.best_model(&self.union, self.kinds).1 - apart;
+        let region_change = least_energy(self.energy, self.kinds, &self.union) - apart;
         let boundary_change = -self.energy.of_boundary(boundary);
         if boundary_change + region_change >= 0.0 {
             return f32::INFINITY;
@@ -84,6 +96,6 @@ impl Linkage for EnergyLinkage<'_> {
         let gained = self.grown[gone].take();
         let union = self.grown[kept].get_or_insert_with(|| Box::new(self.atoms[kept].clone()));
         **union += gained.as_deref().unwrap_or(&self.atoms[gone]);
-        self.energies[kept] = self.energy.best_model(union, self.kinds).1;
+        self.energies[kept] = least_energy(self.energy, self.kinds, union);
     }
 }

@@ -67,6 +67,13 @@ fn conjugate_chances(view: View, statistics: &Statistics) -> [f64; KINDS] {
     let informed = view.particles.propose_models && count > 1;
     let mut scores = [f64::NEG_INFINITY; KINDS];
     for model in energy.conjugate_models() {
+        let is_searching = view.hope.is_finite() && informed;
+        if is_searching
+            && matches!(model, Model::Shading)
+            && !energy.likelihood.affords_shading(statistics)
+        {
+            continue;
+        }
         let cost = if informed { energy.of_model(statistics, &model) } else { 0.0 };
         scores[model.kind() as usize] = -cost / view.temperature;
     }
