@@ -2,6 +2,9 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, TAU};
 
+/// Steps of this size, wrapped round, fill 0..1 evenly without ever repeating.
+pub(crate) const GOLDEN: f64 = 0.618_033_988_749_895;
+
 /// The natural logarithm of a positive, normal number.
 #[inline(always)]
 pub(crate) fn ln(x: f64) -> f64 {

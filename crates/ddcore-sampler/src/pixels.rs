@@ -1,6 +1,7 @@
 //! What the models observe at each pixel.
 
 use crate::codebook::Codebook;
+use crate::math::GOLDEN;
 use crate::models::texture::FILTERS;
 
 /// Feature vectors on a grid that may be coarser than the pixels.
@@ -83,7 +84,7 @@ impl Pixels<'_> {
 /// About two thousand of the pixels that count, spread evenly without following rows or columns.
 fn spread_sample(pixel_count: usize, counts: impl Fn(usize) -> bool) -> Vec<usize> {
     const WANTED: usize = 2048;
-    const GOLDEN: f64 = 0.618_033_988_749_895;
+
     let spread = |count: usize| {
         (0..WANTED).map(move |i| ((i as f64 * GOLDEN).fract() * count as f64) as usize)
     };

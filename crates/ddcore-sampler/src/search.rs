@@ -6,8 +6,9 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::chain::{Chain, MoveMix, Tally};
-use crate::choices::{Choices, Generator};
+use crate::choices::Generator;
 use crate::fusion::fuse;
+use crate::math::GOLDEN;
 use crate::particles::Particles;
 use crate::posterior::{Posterior, Solution};
 
@@ -58,6 +59,7 @@ pub fn search(
             particles,
             schedule,
             generator: generator.fork(),
+            turn: 0.25,
             tally: Tally::default(),
         })
         .collect();
@@ -80,6 +82,8 @@ struct Searcher<'a> {
     particles: &'a Particles,
     schedule: &'a Schedule,
     generator: Generator,
+    /// Where the last cycle's coarseness lay in its range, from 0 to 1.
+    turn: f64,
     tally: Tally,
 }
 
@@ -95,7 +99,9 @@ impl Searcher<'_> {
         };
         for _ in 0..schedule.cycles {
             let [fewest, most] = schedule.atoms_per_node;
-            let mut size = fewest * (most / fewest).powf(self.generator.below(101) as f64 / 100.0);
+            // The same in every chain, so that none has to wait for another.
+            self.turn = (self.turn + GOLDEN).fract();
+            let mut size = fewest * (most / fewest).powf(self.turn);
             let (mut trial, mut hot) = (best.clone(), schedule.temperatures[0] * size.sqrt());
             for _ in 0..schedule.levels {
                 trial = self.anneal_coarse(&trial, size, hot);

@@ -89,51 +89,48 @@ impl Posterior {
         energy: Arc<Energy>,
         generator: &mut Generator,
     ) -> Segmentation {
-        let (labels, regions, tally) = self.refine(solution, finish, generator);
-        let merged = self.merge_remnants(&labels, regions, energy);
-        let labels = joined(&labels, &merged.partition);
-        Segmentation { tally, ..self.segmentation(image, solution, labels, &merged.models) }
+        let refined = || {
+            let (labels, regions, tally) = self.refine(solution, finish, generator);
+            let merged = self.merge_remnants(&labels, regions, energy);
+            (joined(&labels, &merged.partition), merged.models, tally)
+        };
+        let ((working_labels, models, tally), state) =
+            rayon::join(refined, || self.state(solution));
+        let model_at = |pixel| models[working_labels[pixel] as usize].kind();
+        Segmentation {
+            tally,
+            ..self.described(self.at_full_size(image, &working_labels), state, model_at)
+        }
     }
 
-    /// Carries labels of the working size, which index `models`, to the image's size.
-    fn segmentation(
-        &self,
-        image: &Image,
-        solution: &Solution,
-        working_labels: Plane<u32>,
-        models: &[Model],
-    ) -> Segmentation {
-        let (labels, count) = if working_labels.size() == (image.width(), image.height()) {
+    /// A state's `atom_labels` and `log_prob`.
+    pub(crate) fn state(&self, solution: &Solution) -> (Plane<u32>, f64) {
+        let labels = numbered_from_one(joined(&self.front.atoms, &solution.partition));
+        (labels, self.on_atoms.log_prob_of(solution))
+    }
+
+    /// Connected labels at the image's size, and their number.
+    fn at_full_size(&self, image: &Image, working_labels: &Plane<u32>) -> (Plane<u32>, usize) {
+        if working_labels.size() == (image.width(), image.height()) {
             let mut labels = working_labels.clone();
             let count = connected_labels(&mut labels);
-            (labels, count)
-        } else {
-            let labels = upscale(&working_labels, &self.front.working, image);
-            let count = labels.data.iter().map(|label| label.wrapping_add(1)).max().unwrap_or(0);
-            (labels, count as usize)
-        };
-        self.described((labels, count), solution, |pixel| {
-            models[working_labels[pixel] as usize].kind()
-        })
+            return (labels, count);
+        }
+        let labels = upscale(working_labels, &self.front.working, image);
+        let count = labels.data.iter().map(|label| label.wrapping_add(1)).max().unwrap_or(0);
+        (labels, count as usize)
     }
 
     /// The segmentation of full-size labels, given the model at each working pixel.
     pub(crate) fn described(
         &self,
         (labels, count): (Plane<u32>, usize),
-        solution: &Solution,
+        (atom_labels, log_prob): (Plane<u32>, f64),
         model_at: impl Fn((usize, usize)) -> ModelKind + Sync,
     ) -> Segmentation {
         let (regions, borders) = describe(&labels, count, &self.front.cues.edges, model_at);
-        Segmentation {
-            labels: numbered_from_one(labels),
-            regions,
-            borders,
-            atom_labels: numbered_from_one(joined(&self.front.atoms, &solution.partition)),
-            log_prob: self.on_atoms.log_prob_of(solution),
-            beta: self.beta(),
-            tally: Tally::default(),
-        }
+        let (labels, beta, tally) = (numbered_from_one(labels), self.beta(), Tally::default());
+        Segmentation { labels, regions, borders, atom_labels, log_prob, beta, tally }
     }
 
     fn refine(

@@ -46,7 +46,7 @@ impl Posterior {
         let model_at = |pixel| {
             solution.models[solution.partition.label(self.front.atoms[pixel]) as usize].kind()
         };
-        Ok(self.described((joined(&fragments, &partition), count), &solution, model_at))
+        Ok(self.described((joined(&fragments, &partition), count), self.state(&solution), model_at))
     }
 
     /// Cuts of the hierarchy, as partitions of the pieces.
