@@ -85,7 +85,7 @@ def twelve_megapixels(shared):
     rows = []
     for kind in ("mean", "shading"):
         drawn = (
-            draw_scene(kind, (3000, 4000), 3 + seed, bool(seed % 2), seed) for seed in range(4)
+            draw_scene(kind, (3000, 4000), 3 + seed, bool(seed % 2), 20 + seed) for seed in range(4)
         )
         errors = [boundary_error(ddcore.segment(image).labels, truth) for image, truth in drawn]
         rows.append([kind, f"{np.mean(errors):.2f}", f"{max(errors):.2f}"])

@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
-use ddcore_graph::{LabelGrid, Link};
-use ddcore_sampler::{self as sampler, Energy, Solution, Statistics};
+use ddcore_graph::{Boundary, Graph, LabelGrid, Link};
+use ddcore_sampler::models::Model;
+use ddcore_sampler::{self as sampler, Energy, Statistics};
 
+use crate::segment::joined;
 use crate::{Plane, Posterior};
 
 /// In a region narrower than this, filter responses are those of its boundary.
@@ -17,33 +19,69 @@ const SPECK_AREA: f64 = 6.0;
 /// A region with this share of the image is never taken for a sliver.
 const LARGEST_SLIVER: f64 = 0.01;
 /// The learned edge cue's floor lies just under this.
-const NO_EDGE: f64 = 0.026;
+const NO_EDGE: f32 = 0.026;
+/// The share of a boundary that must rise above it.
+const LEAST_SEEN: f64 = 0.25;
 /// Evidence against a boundary that no likelihood outweighs.
 const VETO: f64 = -1e9;
 
 impl Posterior {
-    /// Merges the refined regions greedily. Atoms that straddled a boundary may have formed a
-    /// region, which has now shrunk to a sliver.
+    /// Merges the refined regions, and gives their labels and models. Atoms that straddled a
+    /// boundary may have formed a region, which has now shrunk to a sliver.
     pub(crate) fn merge_remnants(
         &self,
-        labels: &Plane<u32>,
+        mut labels: Plane<u32>,
         mut regions: Vec<Statistics>,
         energy: Arc<Energy>,
-    ) -> Solution {
-        let grid = LabelGrid { labels: &labels.data, width: labels.width, count: regions.len() };
-        let (graph, measured) = self.front.adjacency(grid);
-        let mut boundaries = self.weigh(&measured);
+    ) -> (Plane<u32>, Vec<Model>) {
+        const MOST_PASSES: usize = 3;
+        let mut models = Vec::new();
+        for _ in 0..MOST_PASSES {
+            let grid =
+                LabelGrid { labels: &labels.data, width: labels.width, count: regions.len() };
+            let (graph, measured) = self.front.adjacency(grid);
+            let mut boundaries = self.weigh(&measured);
+            let slivers = self.sliver_edges(&labels, &mut regions, &graph, &measured);
+            let unseen = self.unseen_edges(grid, &regions, &energy);
+            // One edge a region at most, or a remnant between two regions would join them both.
+            let vetoes: Vec<_> = slivers
+                .into_iter()
+                .zip(unseen)
+                .filter_map(|(sliver, unseen)| sliver.or(unseen))
+                .collect();
+            vetoes.iter().for_each(|&edge| boundaries[edge as usize].strength = VETO);
+
+            let posterior =
+                sampler::Posterior { graph, atoms: regions, boundaries, energy: energy.clone() };
+            let merged = sampler::greedy(&posterior);
+            (labels, regions) =
+                (joined(&labels, &merged.partition), posterior.regions(&merged.partition));
+            models = merged.models;
+            if vetoes.is_empty() {
+                break;
+            }
+        }
+        (labels, models)
+    }
+
+    /// For each region that is a sliver, its longest boundary. Narrow regions forget their texture.
+    fn sliver_edges(
+        &self,
+        labels: &Plane<u32>,
+        regions: &mut [Statistics],
+        graph: &Graph,
+        measured: &[Boundary],
+    ) -> Vec<Option<u32>> {
         let at_border = areas_at_border(labels, regions.len(), self.front.margin);
         // At a very fine scale, regions that narrow are what was asked for.
         let fineness = (2.0 * self.front.scale).min(1.0);
         let small = LARGEST_SLIVER * regions.iter().map(Statistics::area).sum::<f64>();
-
         let means: Vec<_> =
             regions.iter().map(|region| region.colour.sum.map(|sum| sum / region.area())).collect();
 
-        for ((region, node), at_border) in regions.iter_mut().zip(0..).zip(at_border) {
+        let edge = |(node, region): (usize, &mut Statistics)| {
             let length = |link: &Link| measured[link.edge as usize].length;
-            let mut links = graph.links(node).to_vec();
+            let mut links = graph.links(node as u32).to_vec();
             links.sort_by(|a, b| length(b).total_cmp(&length(a)));
             let (area, outline) = (region.area(), links.iter().map(length).sum::<f64>());
             let narrower_than = |width: f64| 2.0 * area < width * outline;
@@ -51,34 +89,43 @@ impl Posterior {
                 region.texture.fill(0);
             }
             let is_blend = links.first_chunk().is_some_and(|[a, b]| {
-                lies_between(means[node as usize], [a, b].map(|link| means[link.node as usize]))
+                lies_between(means[node], [a, b].map(|link| means[link.node as usize]))
             });
             let width = if is_blend { BLEND_WIDTH } else { HAIR_WIDTH };
             let is_sliver = (links.len() > 1 && narrower_than(fineness * width))
                 || area < fineness * SPECK_AREA
-                || at_border == area;
-            if is_sliver
-                && area < small
-                && let Some(longest) = links.first()
-            {
-                boundaries[longest.edge as usize].strength = VETO;
-            }
+                || at_border[node] == area;
+            links.first().filter(|_| is_sliver && area < small).map(|longest| longest.edge)
+        };
+        regions.iter_mut().enumerate().map(edge).collect()
+    }
+
+    /// For each region, its longest boundary with a larger one along most of which the network sees
+    /// nothing. Noise and shading can change slowly enough to outgrow any one model, but that is no
+    /// boundary. Finer scales ask for such cuts, and keep them.
+    fn unseen_edges(
+        &self,
+        grid: LabelGrid,
+        regions: &[Statistics],
+        energy: &Energy,
+    ) -> Vec<Option<u32>> {
+        let (origin, edges) = (&self.front.origin, &self.front.cues.edges.data);
+        let is_finer =
+            self.front.scale < 1.0 || energy.prior.length < self.on_atoms.energy.prior.length;
+        if !origin.learned || origin.own_edges || is_finer {
+            return vec![None; regions.len()];
         }
-        // Noise and shading can change slowly enough to outgrow any one model. That is no boundary,
-        // and the network, which sees even faint steps, tells it by showing nothing along the cut.
-        let origin = &self.front.origin;
-        if origin.learned
-            && !origin.own_edges
-            && energy.prior.length >= self.on_atoms.energy.prior.length
-            && self.front.scale >= 1.0
-        {
-            for (boundary, seen) in boundaries.iter_mut().zip(&measured) {
-                if seen.strength < NO_EDGE * seen.length {
-                    boundary.strength = VETO;
-                }
-            }
-        }
-        sampler::greedy(&sampler::Posterior { graph, atoms: regions, boundaries, energy })
+        let (graph, seen) = grid.adjacency(|a, b| f32::from(edges[a].max(edges[b]) > NO_EDGE));
+        let edge = |(region, node): (&Statistics, u32)| {
+            let is_unseen = |link: &&Link| {
+                let Boundary { length, strength } = seen[link.edge as usize];
+                strength < LEAST_SEEN * length
+                    && regions[link.node as usize].area() >= region.area()
+            };
+            let unseen = graph.links(node).iter().filter(is_unseen).map(|link| link.edge);
+            unseen.max_by(|&a, &b| seen[a as usize].length.total_cmp(&seen[b as usize].length))
+        };
+        regions.iter().zip(0..).map(edge).collect()
     }
 }
 

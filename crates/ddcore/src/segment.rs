@@ -91,10 +91,9 @@ impl Posterior {
     ) -> Segmentation {
         let refined = || {
             let (labels, regions, tally) = self.refine(solution, finish, generator);
-            let merged = self.merge_remnants(&labels, regions, energy);
-            (joined(&labels, &merged.partition), merged.models, tally)
+            (self.merge_remnants(labels, regions, energy), tally)
         };
-        let ((working_labels, models, tally), state) =
+        let (((working_labels, models), tally), state) =
             rayon::join(refined, || self.state(solution));
         let model_at = |pixel| models[working_labels[pixel] as usize].kind();
         Segmentation {
