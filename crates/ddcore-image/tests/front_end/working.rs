@@ -45,7 +45,9 @@ fn grey_stored_as_rgb_is_grey() {
 fn few_close_levels_stay_faint_and_drawings_keep_their_contrast() {
     for base in [0, 120] {
         let ramp = unreduced(&grey(&Plane::from_fn(100, 40, |x, _| (base + x / 10) as f32)));
-        assert!(contrast(&ramp.display[0]) < 0.15 && ramp.step > 1.5);
+        let range = contrast(&ramp.display[0]);
+        // The step is at least one of the ramp's, of which there are at most nine.
+        assert!(range < 0.05 && ramp.step >= 100.0 * range / 9.0);
     }
     let dot = unreduced(&grey(&Plane::from_fn(300, 300, |x, y| f32::from((x, y) == (7, 9)))));
     assert!(contrast(&dot.display[0]) == 1.0 && dot.step < 0.4);
