@@ -1,5 +1,7 @@
 //! K-adventurers (Tu and Zhu): the few weighted solutions that best stand for an ensemble.
 
+use rayon::prelude::*;
+
 /// Chooses among candidates, knowing only their distances to the ensemble's draws.
 pub struct Adventurers<'a> {
     /// For each candidate, its distance to every draw.
@@ -44,16 +46,33 @@ impl<'a> Adventurers<'a> {
     }
 
     /// At most `k` candidates, no two of which are `alike`, with their weights, the heaviest first.
-    ///
-    /// Each candidate in turn joins, and the least useful leaves, until a whole pass changes nothing.
     pub fn choose(
         &self,
         k: usize,
-        mut alike: impl FnMut(usize, usize) -> bool,
+        alike: impl Fn(usize, usize) -> bool + Sync,
     ) -> Vec<(usize, f64)> {
+        // One exchange at a time can get stuck, so several parties set out from different candidates.
+        const PARTIES: usize = 4;
+        let set_out = |party| self.journey(party * self.distances.len() / PARTIES, k, &alike);
+        let parties: Vec<_> = (0..PARTIES).into_par_iter().map(set_out).collect();
+        let (chosen, _) = parties.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).expect("a party");
+        let weights = self.weights(&chosen);
+        let mut kept: Vec<_> =
+            chosen.into_iter().zip(weights).filter(|(_, weight)| *weight > 0.0).collect();
+        kept.sort_by(|a, b| b.1.total_cmp(&a.1));
+        kept
+    }
+
+    /// Each candidate in turn joins, and the least useful leaves, until a whole pass changes nothing.
+    fn journey(
+        &self,
+        first: usize,
+        k: usize,
+        alike: impl Fn(usize, usize) -> bool,
+    ) -> (Vec<usize>, f64) {
         let (mut chosen, mut divergence) = (Vec::new(), f64::INFINITY);
         let mut unchanged = 0;
-        for newcomer in (0..self.distances.len()).cycle() {
+        for newcomer in (0..self.distances.len()).cycle().skip(first) {
             unchanged += 1;
             if unchanged > self.distances.len() {
                 break;
@@ -73,11 +92,7 @@ impl<'a> Adventurers<'a> {
                 }
             }
         }
-        let weights = self.weights(&chosen);
-        let mut kept: Vec<_> =
-            chosen.into_iter().zip(weights).filter(|(_, weight)| *weight > 0.0).collect();
-        kept.sort_by(|a, b| b.1.total_cmp(&a.1));
-        kept
+        (chosen, divergence)
     }
 }
 
