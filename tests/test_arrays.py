@@ -56,7 +56,6 @@ def test_storage_type_does_not_matter(store, colour):
     assert_array_equal(segment(store(image)).labels, segment(image).labels)
 
 
-@pytest.mark.xfail(reason="rounding moves pixel values slightly, which can tip a close decision")
 def test_photographs_rounded_to_12_bits_keep_their_regions(shared):
     for path in sorted((shared / "data/bsds500/train/images").glob("*.jpg"))[:5]:
         photograph = ddcore.read_image(path)
