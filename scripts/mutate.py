@@ -99,8 +99,8 @@ MUTANTS = {
         Mutant("share of contacts", "«to_destination as f64 / foreign as f64»", CUTS, "1.0"),
     ],
     "moves/edit.rs": [
-        Mutant("new boundary", "change += «cost(link.edge)»", DIFFUSION),
-        Mutant("old boundary", "change -= «cost(link.edge)»", DIFFUSION),
+        Mutant("new boundary", "«f64::from(parts)»", DIFFUSION),
+        Mutant("old boundary", "«f64::from(joins)»", DIFFUSION),
         Mutant("all terms of the source",
                "«settle(view, Some(source), &mut self.remainder, redraw, choices)»", DIFFUSION,
                "{ let _ = {term}; Ratio::symmetric(0.0) }"),

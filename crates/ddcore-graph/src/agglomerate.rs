@@ -5,8 +5,7 @@ use std::collections::BinaryHeap;
 
 use ddcore_host::{checkpoint, checkpoint_at};
 
-use crate::partition::find_root;
-use crate::{Boundary, Graph, Partition};
+use crate::{Boundary, Graph, Partition, Sets};
 
 /// What is merged, and at which price.
 pub trait Linkage {
@@ -53,13 +52,13 @@ pub fn agglomerate(
             && let Some(edge) = clusters.cheapest(linkage)
         {
             checkpoint_at(count);
-            joined_at[edge as usize] = count as u32;
+            joined_at[clusters.parallel.find(edge) as usize] = count as u32;
             clusters.merge(edge, linkage);
             count -= 1;
         }
     }
     let joined_at = (0..graph.edge_count() as u32)
-        .map(|edge| joined_at[find_root(&mut clusters.folded_into, edge) as usize])
+        .map(|edge| joined_at[clusters.parallel.find(edge) as usize])
         .collect();
     Hierarchy { joined_at }
 }
@@ -83,7 +82,8 @@ struct Cluster {
 struct Clusters {
     edges: Vec<Edge>,
     clusters: Vec<Cluster>,
-    folded_into: Vec<u32>,
+    /// The edges that have been folded into one.
+    parallel: Sets,
     queue: BinaryHeap<Reverse<u64>>,
     merges: u32,
     limit: f32,
@@ -107,7 +107,7 @@ impl Clusters {
         Self {
             edges: edges.collect(),
             clusters: clusters.collect(),
-            folded_into: (0..graph.edge_count() as u32).collect(),
+            parallel: Sets::new(graph.edge_count()),
             queue: BinaryHeap::with_capacity(2 * graph.edge_count()),
             merges: 0,
             limit,
@@ -195,7 +195,7 @@ impl Clusters {
         if let Some(parallel) = parallel {
             self.edges[parallel as usize].boundary += boundary;
             self.edges[edge as usize].alive = false;
-            self.folded_into[edge as usize] = parallel;
+            self.parallel.join(edge, parallel);
             return parallel;
         }
         self.edges[edge as usize].ends = [kept, other];

@@ -5,7 +5,7 @@ use std::ops::{AddAssign, Range};
 use ddcore_host::{checkpoint, checkpoint_at};
 
 use crate::graph::group_by_key;
-use crate::{Graph, NONE};
+use crate::{Graph, NONE, for_each_difference};
 
 /// Row-major labels in `0..count`, or [`NONE`].
 #[derive(Clone, Copy, Debug)]
@@ -129,19 +129,5 @@ impl LabelGrid<'_> {
         let (graph, edges) = Graph::from_pairs(self.count, &pairs);
         let boundaries = Boundary::gather(&graph, &edges, &pieces);
         (graph, boundaries)
-    }
-}
-
-/// Visits the indices where two slices differ, comparing a block at a time to spare branches.
-#[inline]
-pub fn for_each_difference<T: PartialEq>(first: &[T], second: &[T], mut visit: impl FnMut(usize)) {
-    const BLOCK: usize = 32;
-    for (block, (first, second)) in first.chunks(BLOCK).zip(second.chunks(BLOCK)).enumerate() {
-        let differs = first.iter().zip(second).enumerate();
-        let mut bits = differs.fold(0u32, |bits, (i, (a, b))| bits | u32::from(a != b) << i);
-        while bits != 0 {
-            visit(block * BLOCK + bits.trailing_zeros() as usize);
-            bits &= bits - 1;
-        }
     }
 }

@@ -5,7 +5,7 @@ use std::hash::Hash;
 
 use ddcore_host::{checkpoint, checkpoint_at};
 
-use crate::{Graph, NONE};
+use crate::{Graph, Sets};
 
 /// A partition into connected parts, numbered in the order of their first nodes.
 ///
@@ -19,25 +19,14 @@ pub struct Partition {
 impl Partition {
     /// The connected components over the edges for which `joined(edge, a, b)` holds.
     pub fn components(graph: &Graph, mut joined: impl FnMut(usize, usize, usize) -> bool) -> Self {
-        // A union-find whose roots are the lowest nodes, so that one pass can number them.
         checkpoint();
-        let mut parents: Vec<u32> = (0..graph.node_count() as u32).collect();
+        let mut sets = Sets::new(graph.node_count());
         for (edge, &[a, b]) in graph.ends().iter().enumerate() {
             if joined(edge, a as usize, b as usize) {
-                let (a, b) = (find_root(&mut parents, a), find_root(&mut parents, b));
-                parents[a.max(b) as usize] = a.min(b);
+                sets.join(a, b);
             }
         }
-        let mut labels = vec![NONE; parents.len()];
-        let mut count = 0;
-        for (node, &parent) in parents.iter().enumerate() {
-            if parent as usize == node {
-                labels[node] = count as u32;
-                count += 1;
-            } else {
-                labels[node] = labels[parent as usize];
-            }
-        }
+        let (labels, count) = sets.numbered();
         Self { labels, count }
     }
 
@@ -114,13 +103,4 @@ impl Partition {
     pub fn count(&self) -> usize {
         self.count
     }
-}
-
-/// Finds a root in a union-find forest, halving the path on the way.
-pub(crate) fn find_root(parents: &mut [u32], mut item: u32) -> u32 {
-    while parents[item as usize] != item {
-        parents[item as usize] = parents[parents[item as usize] as usize];
-        item = parents[item as usize];
-    }
-    item
 }

@@ -1,4 +1,4 @@
-//! Lets the process that hosts ddcore interrupt it, or fork while it runs.
+//! Lets the process that hosts ddcore interrupt it, time it, or fork while it runs.
 //!
 //! A loop that can take over some milliseconds calls [`checkpoint`] for each chunk of its work, or
 //! [`checkpoint_at`] for each small step. Both do nothing unless the host has set a [`watch`].
@@ -12,7 +12,9 @@
 //! ```
 
 mod interrupt;
+mod laps;
 mod lazy;
 
 pub use interrupt::{Interrupted, checkpoint, checkpoint_at, watch};
+pub use laps::{Laps, lap, with_laps};
 pub use lazy::Lazy;

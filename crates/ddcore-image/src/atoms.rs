@@ -1,9 +1,10 @@
 //! Atoms: watershed basins, with the large ones cut by a lattice and the small ones merged.
 
+use ddcore_graph::{Sets, for_each_difference};
 use ddcore_host::{checkpoint, checkpoint_at};
 
 use crate::basins::basins;
-use crate::labels::{Sets, areas, for_each_difference, renumber};
+use crate::labels::{areas, renumber};
 use crate::{MASKED, Plane, connected_labels};
 
 /// Basins above this many lattice cells in area are cut along the lattice.

@@ -1,87 +1,12 @@
 //! Connected components of label planes.
 
+use ddcore_graph::{Sets, for_each_difference};
 use ddcore_host::{checkpoint, checkpoint_at};
 
 use crate::Plane;
-use crate::math::vectorised;
 
 /// The label of a pixel that does not count.
 pub const MASKED: u32 = u32::MAX;
-
-/// Disjoint sets, each named by its lowest member.
-#[derive(Default)]
-pub(crate) struct Sets {
-    parents: Vec<u32>,
-}
-
-impl Sets {
-    pub fn new(count: usize) -> Self {
-        Self { parents: (0..count as u32).collect() }
-    }
-
-    fn add(&mut self) -> u32 {
-        let member = self.parents.len() as u32;
-        self.parents.push(member);
-        member
-    }
-
-    pub fn find(&mut self, mut member: u32) -> u32 {
-        loop {
-            let parent = self.parents[member as usize];
-            let grandparent = self.parents[parent as usize];
-            if parent == grandparent {
-                return parent;
-            }
-            self.parents[member as usize] = grandparent;
-            member = grandparent;
-        }
-    }
-
-    /// Joins two sets and returns the name of the union.
-    pub fn join(&mut self, a: u32, b: u32) -> u32 {
-        let (a, b) = (self.find(a), self.find(b));
-        self.parents[a.max(b) as usize] = a.min(b);
-        a.min(b)
-    }
-
-    /// Each member's set, numbered in the order of their names, and the number of sets.
-    pub fn numbered(mut self) -> (Vec<u32>, usize) {
-        let mut count = 0;
-        for member in 0..self.parents.len() {
-            let parent = self.parents[member] as usize;
-            self.parents[member] = if parent == member { count } else { self.parents[parent] };
-            count += u32::from(parent == member);
-        }
-        (self.parents, count as usize)
-    }
-}
-
-/// Calls `visit` with each index at which two rows differ. Comparing a block at a time spares a
-/// branch per pixel.
-#[inline]
-pub(crate) fn for_each_difference(a: &[u32], b: &[u32], mut visit: impl FnMut(usize)) {
-    for (block, (a, b)) in a.chunks(64).zip(b.chunks(64)).enumerate() {
-        let mut bits = difference_bits(a, b);
-        while bits != 0 {
-            visit(64 * block + bits.trailing_zeros() as usize);
-            bits &= bits - 1;
-        }
-    }
-}
-
-vectorised! {
-    /// A bit for each index at which two blocks of at most 64 labels differ.
-    fn difference_bits(a: &[u32], b: &[u32]) -> u64 {
-        let mut flags = [0u8; 64];
-        match (a.first_chunk::<64>(), b.first_chunk::<64>()) {
-            (Some(a), Some(b)) => (0..64).for_each(|x| flags[x] = u8::from(a[x] != b[x])),
-            _ => flags.iter_mut().zip(a).zip(b).for_each(|((flag, a), b)| *flag = u8::from(a != b)),
-        }
-        // The product gathers the low bits of eight bytes in its top byte.
-        let gather = |bytes: &[u8; 8]| u64::from_le_bytes(*bytes).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-        flags.as_chunks().0.iter().rfold(0, |bits, bytes| bits << 8 | gather(bytes))
-    }
-}
 
 /// A stretch of one label within a row.
 #[derive(Clone, Copy)]
@@ -124,7 +49,7 @@ pub fn connected_labels(labels: &mut Plane<u32>) -> usize {
                 }
             }
             if set == MASKED && run.label != MASKED {
-                set = sets.add();
+                set = sets.add_member();
             }
             runs.push(Run { end: run.end, label: set });
         }

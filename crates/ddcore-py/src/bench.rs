@@ -1,10 +1,11 @@
 //! A posterior's inner controls, for the recipes under `training/` and the benchmarks. No user API.
 
-use ddcore::Effort;
 use ddcore::graph::Partition;
 use ddcore::sampler::models::ModelKind;
 use ddcore::sampler::{Generator, Guidance, Particles, greedy, search};
 use ddcore::settings::Plan;
+use ddcore::{Effort, Options};
+use ddcore_host::with_laps;
 use numpy::{PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -47,6 +48,19 @@ impl Workbench {
             py,
             workers.run(py, None, |monitor| inner.segment(&input.view()?, &plan, seed, monitor))?,
         )
+    }
+
+    /// The milliseconds that each stage of `segment` takes on the image, with default options.
+    fn stages(&self, py: Python, effort: &str) -> PyResult<Vec<(&'static str, f64)>> {
+        let Posterior { input, workers, .. } = &*self.0.try_borrow(py)?;
+        let effort = effort.parse().map_err(value_error)?;
+        workers.run(py, None, |_| {
+            let image = input.view()?;
+            let (found, laps) =
+                with_laps(|| ddcore::segment(&image, &Options::default(), effort, 0));
+            found?;
+            Ok(laps.into_iter().map(|(stage, time)| (stage, 1e3 * time.as_secs_f64())).collect())
+        })
     }
 
     /// Searches from "greedy", "whole" or "atoms" until the plan ends or the energy is under `goal`.

@@ -77,7 +77,7 @@ struct KnownRegions<'a> {
 
 impl KnownRegions<'_> {
     fn learn(&mut self, solution: &Solution) {
-        for (nodes, model) in members(&solution.partition).into_iter().zip(&solution.models) {
+        for (nodes, model) in solution.partition.members().into_iter().zip(&solution.models) {
             let energy = self.posterior.energy.of_region(&sum(self.posterior, &nodes), model);
             let known = self.regions.entry(nodes).or_insert((model.clone(), energy));
             if energy < known.1 {
@@ -89,7 +89,7 @@ impl KnownRegions<'_> {
     fn explain(&mut self, partition: Partition) -> Solution {
         let (posterior, mut models) = (self.posterior, Vec::new());
         let mut energy = posterior.boundary_energy(partition.labels());
-        for (index, nodes) in members(&partition).into_iter().enumerate() {
+        for (index, nodes) in partition.members().into_iter().enumerate() {
             checkpoint_at(index);
             let fit = |nodes: &Vec<u32>| {
                 checkpoint();
@@ -101,16 +101,6 @@ impl KnownRegions<'_> {
         }
         Solution { partition, models, energy }
     }
-}
-
-fn members(partition: &Partition) -> Vec<Vec<u32>> {
-    let mut members = vec![Vec::new(); partition.count()];
-    partition
-        .labels()
-        .iter()
-        .zip(0..)
-        .for_each(|(&label, node)| members[label as usize].push(node));
-    members
 }
 
 fn sum(posterior: &Posterior, nodes: &[u32]) -> Statistics {

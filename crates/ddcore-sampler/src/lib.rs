@@ -20,6 +20,7 @@ mod particles;
 mod pixels;
 mod posterior;
 mod refine;
+mod rows;
 mod search;
 mod state;
 mod statistics;

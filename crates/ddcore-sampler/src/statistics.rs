@@ -5,13 +5,15 @@ use std::ops::{AddAssign, SubAssign};
 use ddcore_graph::{LabelGrid, Run};
 use ddcore_host::checkpoint_at;
 use multiversion::multiversion;
+use pulp::Simd;
 use rayon::prelude::*;
 
 use crate::codebook::CELLS;
 use crate::models::gaussian::Moments;
 use crate::models::shading::SurfaceMoments;
 use crate::models::texture::{BINS, FILTERS};
-use crate::pixels::Pixels;
+use crate::pixels::{FeatureGrid, Pixels};
+use crate::rows::{add_products, add_scaled, with_widest};
 
 /// The greatest length of a feature vector.
 pub const MAX_FEATURES: usize = 16;
@@ -47,9 +49,13 @@ impl Statistics {
 
     /// The statistics of some runs of pixels.
     pub fn of_runs(pixels: &Pixels, runs: &[Run]) -> Self {
-        let mut statistics = Self::default();
-        add_runs(&mut statistics, pixels, runs);
-        statistics
+        with_widest!(|simd, pixels: &'a Pixels<'a>, runs: &'a [Run]| -> Statistics {
+            match pixels.colour.len() {
+                1 => sum_runs::<_, 1>(simd, pixels, runs),
+                2 => sum_runs::<_, 2>(simd, pixels, runs),
+                _ => sum_runs::<_, 3>(simd, pixels, runs),
+            }
+        })
     }
 
     /// The number of pixels.
@@ -112,46 +118,75 @@ impl SubAssign<&Self> for Statistics {
     }
 }
 
-#[multiversion(targets = "simd")]
-fn add_runs(statistics: &mut Statistics, pixels: &Pixels, runs: &[Run]) {
-    let mut colour = statistics.colour;
+#[inline(always)]
+fn sum_runs<S: Simd, const CHANNELS: usize>(simd: S, pixels: &Pixels, runs: &[Run]) -> Statistics {
+    let mut statistics = Statistics::default();
+    let Statistics { cells, texture, surface, .. } = &mut statistics;
+    let (mut products, mut features) = ([[0.0; 3]; 3], [[0.0; MAX_FEATURES]; 2]);
+    let origin = pixels.palette.origin;
     for run in runs {
         checkpoint_at(run.row as usize);
         let span = run.cells(pixels.width);
-        for (&cell, codes) in
-            pixels.palette.cells[span.clone()].iter().zip(&pixels.texture[span.clone()])
-        {
-            statistics.cells[cell as usize % CELLS] += 1;
-            for (filter, &code) in codes.iter().enumerate() {
-                statistics.texture[filter * BINS + code as usize % BINS] += 1;
+        let planes: [_; CHANNELS] =
+            std::array::from_fn(|channel| &pixels.colour[channel][span.clone()]);
+        let (palette, codes) = (&pixels.palette.cells[span.clone()], &pixels.texture[span.clone()]);
+        let count_and_colour = |pixel: usize| {
+            cells[palette[pixel] as usize % CELLS] += 1;
+            for filter in 0..FILTERS {
+                texture[filter * BINS + codes[pixel][filter] as usize % BINS] += 1;
             }
-        }
-        let colours = span.map(|pixel| pixels.colour_at(pixel));
-        statistics.surface.add_run(pixels.frame, *run, colours.inspect(|&value| colour.add(value)));
-        add_features(statistics, pixels, *run);
+            let mut colour = [0.0; 3];
+            for i in 0..CHANNELS {
+                colour[i] = f64::from(planes[i][pixel]) - origin[i];
+                for j in 0..=i {
+                    products[i][j] += colour[i] * colour[j];
+                }
+            }
+            colour
+        };
+        surface.add_run_with(simd, pixels.frame, *run, (0..palette.len()).map(count_and_colour));
+        add_features(simd, &mut features, &pixels.features, *run);
     }
-    statistics.colour = colour;
+    statistics.colour = Moments {
+        count: surface.position[0][0],
+        sum: surface.colour.map(|terms| terms[0]),
+        products: std::array::from_fn(|i| std::array::from_fn(|j| products[i.max(j)][i.min(j)])),
+    };
+    (statistics.feature_sum, statistics.feature_squares) =
+        (features[0], crate::math::sum(&features[1]));
+    statistics
 }
 
+/// Adds a run to the sums of each feature, and of its square.
 #[inline(always)]
-fn add_features(statistics: &mut Statistics, pixels: &Pixels, run: Run) {
-    let grid = &pixels.features;
+fn add_features<S: Simd>(
+    simd: S,
+    [sums, squares]: &mut [[f64; MAX_FEATURES]; 2],
+    grid: &FeatureGrid,
+    run: Run,
+) {
     let stride = grid.stride as u32;
     let row = (run.row / stride) as usize * grid.width;
-    let mut squares = [0.0; MAX_FEATURES];
     let (mut column, mut start) = (run.start / stride, run.start);
     while start < run.end {
         let end = run.end.min((column + 1) * stride);
-        let weight = f64::from(end - start);
-        let vector = &grid.data[(row + column as usize) * grid.depth..][..grid.depth];
-        for ((sum, square), &value) in
-            statistics.feature_sum.iter_mut().zip(&mut squares).zip(vector)
-        {
-            let weighted = weight * f64::from(value);
-            *sum += weighted;
-            *square += weighted * f64::from(value);
+        // Reading on into the next cells keeps the length fixed; their share has no weight.
+        let rest = &grid.data[(row + column as usize) * grid.depth..];
+        let mut vector = [0.0; MAX_FEATURES];
+        match rest.first_chunk::<MAX_FEATURES>() {
+            Some(values) => {
+                vector =
+                    std::array::from_fn(|i| if i < grid.depth { values[i].into() } else { 0.0 })
+            }
+            None => vector
+                .iter_mut()
+                .zip(&rest[..grid.depth])
+                .for_each(|(wide, &value)| *wide = value.into()),
         }
+        let mut weighted = [0.0; MAX_FEATURES];
+        add_scaled(simd, &mut weighted, (end - start).into(), &vector);
+        add_scaled(simd, sums, 1.0, &weighted);
+        add_products(simd, squares, &weighted, &vector);
         (column, start) = (column + 1, end);
     }
-    statistics.feature_squares += crate::math::sum(&squares);
 }

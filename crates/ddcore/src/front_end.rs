@@ -1,6 +1,7 @@
 //! All that is worked out pixel by pixel.
 
 use ddcore_graph::{Boundary, Graph, LabelGrid, NONE};
+use ddcore_host::lap;
 use ddcore_image::{
     Cues, Features, FilterBank, Kind, Scaling, Working, atoms, connected_labels, texture_codes,
 };
@@ -102,6 +103,7 @@ impl FrontEnd {
         };
         working.erase_frame(detail.margin());
         let mut bank = FilterBank::new(&working);
+        lap("planes");
         let (mut cues, mut inner, origin) = cues::choose(image, &working, &bank, options)?;
         // The cues are best at the reduced size, but a caller's atoms cannot be reduced.
         if options.atoms.is_some() && detail.size != (image.width(), image.height()) {
@@ -110,6 +112,8 @@ impl FrontEnd {
             bank = FilterBank::new(&working);
             (cues, inner) = cues::enlarged(cues, inner, detail.size);
         }
+
+        lap("cues");
 
         let valid = working.valid.as_ref();
         let ((atoms, atom_count), (texture, palette)) = rayon::join(
@@ -126,6 +130,7 @@ impl FrontEnd {
                 (texture_codes(&bank), palette)
             },
         );
+        lap("atoms");
         check_atom_count(atom_count)?;
         let terms = Terms {
             origin,

@@ -3,6 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use ddcore_graph::{Boundary, LabelGrid, NONE, Partition};
+use ddcore_host::lap;
 use ddcore_sampler::{self as sampler, Chain, Generator, Guidance, Particles, Statistics};
 
 use crate::error::check_length;
@@ -38,12 +39,14 @@ impl Posterior {
         };
         let ((graph, measured), atoms) =
             rayon::join(|| front.adjacency(grid), || Statistics::of_labels(&front.pixels(), grid));
+        lap("statistics");
         let energy = Arc::new(terms.energy_at(1.0));
         let on_atoms = sampler::Posterior { graph, atoms, boundaries: measured.clone(), energy };
         terms.correlation_area =
             correlation_area.unwrap_or_else(|| sampler::correlation_area(&on_atoms));
         let mut posterior = Self { front, on_atoms, terms, particles: OnceLock::new(), measured };
         posterior.set_weights(posterior.weights());
+        lap("correlation");
         posterior
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use ddcore_graph::{LabelGrid, NONE, Partition};
+use ddcore_host::lap;
 use ddcore_image::{connected_labels, upscale};
 use ddcore_sampler::models::Model;
 use ddcore_sampler::{
@@ -55,9 +56,11 @@ impl Posterior {
     ) -> Result<Segmentation, Error> {
         let mut generator = Generator::new(seed);
         let (best, tally) = self.search(&plan.search, &mut generator, monitor)?;
+        lap("search");
         let energy = self.on_atoms.energy.clone();
         let mut segmentation = self.finish(image, &best, &plan.finish, energy, &mut generator);
         segmentation.tally += tally;
+        lap("tables");
         Ok(segmentation)
     }
 
@@ -73,6 +76,7 @@ impl Posterior {
             (greedy(), Tally::default())
         } else {
             let (start, particles) = rayon::join(greedy, || self.particles());
+            lap("start");
             sampler::search(&self.on_atoms, particles, start, schedule, generator, |done, _| {
                 monitor(done)
             })
@@ -93,10 +97,10 @@ impl Posterior {
         let (((working_labels, models), tally), state) =
             rayon::join(refined, || self.state(solution));
         let model_at = |pixel| models[working_labels[pixel] as usize].kind();
-        Segmentation {
-            tally,
-            ..self.described(self.at_full_size(image, &working_labels), state, model_at)
-        }
+        lap("refinement");
+        let labels = self.at_full_size(image, &working_labels);
+        lap("enlargement");
+        Segmentation { tally, ..self.described(labels, state, model_at) }
     }
 
     /// The labels and models of that step, at the working size.

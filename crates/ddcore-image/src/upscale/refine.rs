@@ -3,12 +3,12 @@
 use std::f32::consts::LOG2_E;
 use std::ops::Range;
 
+use ddcore_graph::for_each_difference;
 use ddcore_host::checkpoint;
 use rayon::prelude::*;
 
 use super::appearance::Appearance;
 use super::tidy::{Change, apply};
-use crate::labels::for_each_difference;
 use crate::math::exp2;
 use crate::{MASKED, Plane};
 

@@ -1,8 +1,9 @@
 //! Keeps regions whole while their boundaries move and the mask is applied.
 
+use ddcore_graph::{Sets, for_each_difference};
 use ddcore_host::{checkpoint, checkpoint_at};
 
-use crate::labels::{Sets, areas, for_each_difference, renumber};
+use crate::labels::{areas, renumber};
 use crate::{MASKED, Plane};
 
 /// A cell's eight neighbours in a circle. The even ones share a side with it.

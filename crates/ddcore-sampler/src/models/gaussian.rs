@@ -36,16 +36,6 @@ impl Moments {
         let scatter = |i: usize| self.products[i][i] - self.sum[i].powi(2) / self.count;
         (0..3).map(scatter).sum::<f64>() / self.count
     }
-
-    /// Adds a pixel.
-    #[inline(always)]
-    pub fn add(&mut self, colour: [f64; 3]) {
-        self.count += 1.0;
-        for i in 0..3 {
-            self.sum[i] += colour[i];
-            self.products[i] = std::array::from_fn(|j| self.products[i][j] + colour[i] * colour[j]);
-        }
-    }
 }
 
 /// The posterior of the noise about a fitted mean or surface.

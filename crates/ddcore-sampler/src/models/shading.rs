@@ -6,11 +6,12 @@
 
 use ddcore_graph::Run;
 use ddcore_host::Lazy;
-use multiversion::multiversion;
+use pulp::Simd;
 
 use crate::energy::Likelihood;
 use crate::math::Matrix3;
 use crate::models::gaussian::{Noise, PRIOR_COUNT};
+use crate::rows::{add_products, add_scaled, with_widest};
 use crate::statistics::Statistics;
 
 /// The number of control points, and of terms `y^a x^b`; term `4 a + b`.
@@ -72,34 +73,56 @@ impl SurfaceMoments {
     /// Adds a run of pixels.
     #[inline(always)]
     pub fn add_run(&mut self, frame: Frame, run: Run, colours: impl Iterator<Item = [f64; 3]>) {
-        let (mut along, mut colour_along) = ([0.0; 8], [[0.0; 4]; 3]);
+        self.add_run_with(pulp::Scalar, frame, run, colours);
+    }
+
+    #[inline(always)]
+    pub(crate) fn add_run_with<S: Simd>(
+        &mut self,
+        simd: S,
+        frame: Frame,
+        run: Run,
+        colours: impl Iterator<Item = [f64; 3]>,
+    ) {
+        let (mut along, mut colour_along) = ([0.0; 8], [[0.0; 8]; 3]);
         for (colour, column) in colours.zip(run.start..) {
-            let x = powers(frame.x(column));
-            along = std::array::from_fn(|b| along[b] + x[b]);
-            for (sums, value) in colour_along.iter_mut().zip(colour) {
-                *sums = std::array::from_fn(|b| sums[b] + value * x[b]);
+            let x = powers(simd, frame.x(column));
+            add_scaled(simd, &mut along, 1.0, &x);
+            for channel in 0..3 {
+                add_scaled(simd, &mut colour_along[channel], colour[channel], &x);
             }
         }
-        let y = powers(frame.y(run.row));
-        for (sums, y) in self.position.iter_mut().zip(y) {
-            *sums = std::array::from_fn(|b| sums[b] + y * along[b]);
+        let y = powers(simd, frame.y(run.row));
+        for a in 0..7 {
+            add_scaled(simd, &mut self.position[a], y[a], &along);
         }
-        for (sums, along) in self.colour.iter_mut().zip(colour_along) {
-            *sums = std::array::from_fn(|term| sums[term] + y[term / 4] * along[term % 4]);
+        let by_row: [f64; TERMS] = std::array::from_fn(|term| y[term / 4]);
+        for channel in 0..3 {
+            let by_column: [f64; TERMS] =
+                std::array::from_fn(|term| colour_along[channel][term % 4]);
+            add_products(simd, &mut self.colour[channel], &by_row, &by_column);
         }
     }
 
     /// The posterior mean of the surface, if each pixel has the weight `beta`.
     pub fn fit(&self, beta: f64) -> Surface {
-        Elimination::new(self, beta).solve()
+        Elimination::new(pulp::Scalar, self, beta).solve()
     }
 }
 
+/// The powers of `t` from 0 to 7, each as the product over the bits of its exponent.
 #[inline(always)]
-fn powers(t: f64) -> [f64; 8] {
-    let (square, fourth) = (t * t, t * t * (t * t));
-    let low = [1.0, t, square, square * t];
-    std::array::from_fn(|power| low[power % 4] * if power < 4 { 1.0 } else { fourth })
+fn powers<S: Simd>(simd: S, t: f64) -> [f64; 8] {
+    let (mut product, mut base) = ([1.0; 8], t);
+    for bit in 0..3 {
+        let has_bit: [f64; 8] = std::array::from_fn(|power| (power >> bit & 1) as f64);
+        let (mut factors, so_far) = (has_bit.map(|has| 1.0 - has), product);
+        add_scaled(simd, &mut factors, base, &has_bit);
+        product = [0.0; 8];
+        add_products(simd, &mut product, &so_far, &factors);
+        base *= base;
+    }
+    product
 }
 
 /// A bicubic surface for each channel, by term.
@@ -140,14 +163,17 @@ static PRIOR: Lazy<([[f64; TERMS]; TERMS], f64)> = Lazy::new(|| {
             (inner - common * total(i) * total(j)) / CONTROL_VARIANCE
         })
     });
-    let determinant = Elimination::of(&precision, &SurfaceMoments::default(), 1.0).determinant;
+    let determinant =
+        Elimination::of(pulp::Scalar, &precision, &SurfaceMoments::default(), 1.0).determinant;
     (precision, determinant)
 });
 
 /// The normal equations, brought to triangular form.
+#[repr(C, align(64))]
 struct Elimination {
     matrix: [[f64; TERMS]; TERMS],
-    right: [[f64; TERMS]; 3],
+    /// Each term's right-hand side, as it was when that term was the pivot.
+    right: [[f64; 3]; TERMS],
     determinant: f64,
     /// The part of the colours' weighted second moments that the surface accounts for.
     explained: Matrix3,
@@ -155,54 +181,67 @@ struct Elimination {
 
 impl Elimination {
     #[inline(always)]
-    fn new(moments: &SurfaceMoments, beta: f64) -> Self {
-        Self::of(&PRIOR.0, moments, beta)
+    fn new<S: Simd>(simd: S, moments: &SurfaceMoments, beta: f64) -> Self {
+        Self::of(simd, &PRIOR.0, moments, beta)
     }
 
     #[inline(always)]
-    fn of(prior: &[[f64; TERMS]; TERMS], moments: &SurfaceMoments, beta: f64) -> Self {
+    fn of<S: Simd>(
+        simd: S,
+        prior: &[[f64; TERMS]; TERMS],
+        moments: &SurfaceMoments,
+        beta: f64,
+    ) -> Self {
         let mut this = Self {
             matrix: *prior,
-            right: moments.colour,
+            right: Default::default(),
             determinant: 1.0,
             explained: Matrix3::default(),
         };
-        this.right.as_flattened_mut().iter_mut().for_each(|sum| *sum *= beta);
-        for (i, row) in this.matrix.iter_mut().enumerate() {
-            for (a, entries) in row.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-                let sums = &moments.position[i / 4 + a][i % 4..][..4];
-                *entries = std::array::from_fn(|b| entries[b] + beta * sums[b]);
-            }
+        let mut pending = [[0.0; TERMS]; 3];
+        add_scaled(simd, pending.as_flattened_mut(), beta, moments.colour.as_flattened());
+        // Written out, so that every index is a constant.
+        macro_rules! each_term {
+            ($($term:literal)*) => {
+                $(this.fill::<S, $term>(simd, moments, beta);)*
+                $(this.eliminate::<S, $term>(simd, &mut pending);)*
+            };
         }
-        // Written out, because a loop over rows would be vectorised across them, with gathers.
-        macro_rules! eliminate {
-            ($($pivot:literal)*) => { $(this.eliminate::<$pivot>();)* };
-        }
-        eliminate!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+        each_term!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
         this
+    }
+
+    #[inline(always)]
+    fn fill<S: Simd, const ROW: usize>(&mut self, simd: S, moments: &SurfaceMoments, beta: f64) {
+        let mut sums = [0.0; TERMS];
+        for (a, sums) in sums.as_chunks_mut::<4>().0.iter_mut().enumerate() {
+            sums.copy_from_slice(&moments.position[ROW / 4 + a][ROW % 4..][..4]);
+        }
+        let from = ROW / 8 * 8;
+        add_scaled(simd, &mut self.matrix[ROW][from..], beta, &sums[from..]);
     }
 
     /// One step, on whole vectors. What it leaves left of the diagonal is unused.
     #[inline(always)]
-    fn eliminate<const PIVOT: usize>(&mut self) {
-        let (pivot, from) = (PIVOT, PIVOT / 8 * 8);
-        let pivot_row = self.matrix[pivot];
-        let inverse = 1.0 / pivot_row[pivot];
-        self.determinant *= pivot_row[pivot];
-        for i in pivot + 1..TERMS {
-            let factor = self.matrix[pivot][i] * inverse;
-            for j in from..TERMS {
-                self.matrix[i][j] -= factor * pivot_row[j];
-            }
+    fn eliminate<S: Simd, const PIVOT: usize>(&mut self, simd: S, pending: &mut [[f64; TERMS]; 3]) {
+        let row = self.matrix[PIVOT];
+        let inverse = 1.0 / row[PIVOT];
+        self.determinant *= row[PIVOT];
+        let mut scaled = [0.0; TERMS];
+        add_scaled(simd, &mut scaled, -inverse, &row);
+        for i in PIVOT + 1..8 {
+            add_scaled(simd, &mut self.matrix[i], row[i], &scaled);
         }
-        let values = [self.right[0][pivot], self.right[1][pivot], self.right[2][pivot]];
-        for (channel, right) in self.right.iter_mut().enumerate() {
-            let factor = values[channel] * inverse;
-            for j in from..TERMS {
-                right[j] -= if j > pivot { factor * pivot_row[j] } else { 0.0 };
-            }
-            for (explained, value) in self.explained[channel].iter_mut().zip(values) {
-                *explained += factor * value;
+        for i in (PIVOT + 1).max(8)..TERMS {
+            add_scaled(simd, &mut self.matrix[i][8..], row[i], &scaled[8..]);
+        }
+        let (values, from) =
+            ([pending[0][PIVOT], pending[1][PIVOT], pending[2][PIVOT]], PIVOT / 8 * 8);
+        self.right[PIVOT] = values;
+        for channel in 0..3 {
+            add_scaled(simd, &mut pending[channel][from..], values[channel], &scaled[from..]);
+            for other in 0..3 {
+                self.explained[channel][other] += values[channel] * inverse * values[other];
             }
         }
     }
@@ -213,7 +252,7 @@ impl Elimination {
             let row = &self.matrix[term];
             surface.0[term] = std::array::from_fn(|channel| {
                 let known: f64 = (term + 1..TERMS).map(|j| row[j] * surface.0[j][channel]).sum();
-                (self.right[channel][term] - known) / row[term]
+                (self.right[term][channel] - known) / row[term]
             });
         }
         surface
@@ -222,14 +261,15 @@ impl Elimination {
 
 /// The posterior mean of the surface, and the noise about it.
 pub(crate) fn fit(likelihood: &Likelihood, statistics: &Statistics) -> (Surface, Noise) {
-    let equations = Elimination::new(&statistics.surface, likelihood.beta);
+    let equations = Elimination::new(pulp::Scalar, &statistics.surface, likelihood.beta);
     (equations.solve(), Noise::new(likelihood, &statistics.colour, &equations.explained))
 }
 
 /// The log-density of a region's colours, with surface and covariance integrated out.
-#[multiversion(targets = "simd")]
 pub fn log_marginal(likelihood: &Likelihood, statistics: &Statistics) -> f64 {
-    let equations = Elimination::new(&statistics.surface, likelihood.beta);
-    Noise::new(likelihood, &statistics.colour, &equations.explained)
-        .log_marginal(equations.determinant / PRIOR.1)
+    with_widest!(|simd, likelihood: &'a Likelihood, statistics: &'a Statistics| -> f64 {
+        let equations = Elimination::new(simd, &statistics.surface, likelihood.beta);
+        Noise::new(likelihood, &statistics.colour, &equations.explained)
+            .log_marginal(equations.determinant / PRIOR.1)
+    })
 }

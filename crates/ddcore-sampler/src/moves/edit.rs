@@ -112,11 +112,10 @@ impl Edit {
         for &node in self.cluster.nodes() {
             for link in posterior.graph.links(node) {
                 let label = view.state.label(link.node);
-                if label == self.source && !self.cluster.contains(link.node) {
-                    change += cost(link.edge);
-                } else if Destination::Region(label) == destination {
-                    change -= cost(link.edge);
-                }
+                // Arithmetic, since which links cross is as good as random.
+                let parts = (label == self.source) & !self.cluster.contains(link.node);
+                let joins = Destination::Region(label) == destination;
+                change += (f64::from(parts) - f64::from(joins)) * cost(link.edge);
             }
         }
         change
