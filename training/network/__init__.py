@@ -1,1 +1,1 @@
-"""The recipe that makes the cue network's weights; docs/network.md gives the commands."""
+"""The recipe that makes the cue network's weights; see docs/methods/network.md."""

@@ -1,4 +1,4 @@
-//! The sampler draws from the posterior that it states. docs/exactness.md gives the method.
+//! The sampler draws from the posterior that it states. docs/methods/exactness.md gives the method.
 
 mod balance;
 mod bookkeeping;

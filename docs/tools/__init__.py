@@ -1,0 +1,1 @@
+"""What generates the manual's reference and pictures."""
