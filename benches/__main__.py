@@ -5,7 +5,6 @@ python -m benches SHARED [SECTION ...]
 
 from benches import (
     activities,
-    chain_graphs,
     classes,
     clustering,
     data,
@@ -14,7 +13,6 @@ from benches import (
     host,
     inference,
     interactive,
-    interfaces,
     large,
     mixing,
     parts,
@@ -28,10 +26,11 @@ from benches import (
     unaligned,
     uncertainty,
 )
+from benches.survey import running
 
 SECTIONS = {
+    "survey": lambda _: running.survey(arguments),
     "peers": photographs.beside_peers,
-    "interfaces": interfaces.interfaces,
     "moves": photographs.moves,
     "terms": photographs.terms,
     "scenes": synthetic.scenes,
@@ -49,10 +48,8 @@ SECTIONS = {
     "labelling": scenes.accuracy,
     "labelling-speed": scenes.speed,
     "horses": figure_ground.accuracy,
-    "horses-speed": figure_ground.speed,
     "strokes": interactive.accuracy,
     "stroke-speed": interactive.speed,
-    "chain-graphs": chain_graphs.speed,
     "activities": activities.accuracy,
     "cars": templates.accuracy,
     "detection-speed": templates.detection_speed,
@@ -61,10 +58,8 @@ SECTIONS = {
     "clusters": clustering.purities,
     "local-templates": clustering.local,
     "inference": inference.beside_peers,
-    "inference-sizes": inference.generated,
     "parts": parts.articulated,
     "moving": parts.moving,
-    "parts-speed": parts.speed,
     "classes": classes.beside_peers,
     "interruption": host.interruption,
     "memory": host.memory,
@@ -74,6 +69,7 @@ if __name__ == "__main__":
     parser = data.parser(__doc__)
     parser.add_argument("sections", nargs="*", help=f"any of {', '.join(SECTIONS)}; all by default")
     parser.add_argument("--diagram", help="where to save the reliability diagram")
+    running.add_arguments(parser)
     arguments = parser.parse_args()
     for name in arguments.sections or SECTIONS:
         SECTIONS[name](arguments.shared)

@@ -7,12 +7,12 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 import ddcore
 from ddcore import _core
 from ddcore._options import build_posterior
 from ddcore.scenes import draw_scene
-from training.network.data import split_ids
 
 FITTED = Path(__file__).resolve().parents[1] / "crates" / "ddcore" / "src" / "fitted.json"
 SCENE_KINDS = ("mean", "variance", "texture", "shading")
@@ -35,22 +35,50 @@ def yardstick(shared):
     return module
 
 
+def photograph_paths(shared, split):
+    return sorted((shared.resolve() / "data" / "bsds500" / split / "images").glob("*.jpg"))
+
+
 @cache
 def photographs(shared, split):
     """Each image of a BSDS500 split with its human segmentations, by name."""
-    folder = shared / "data" / "bsds500" / split
     return {
         path.stem: (
             ddcore.read_image(path),
-            yardstick(shared).load_truths(folder / "groundTruth" / f"{path.stem}.mat"),
+            yardstick(shared).load_truths(path.parents[1] / "groundTruth" / f"{path.stem}.mat"),
         )
-        for path in sorted((folder / "images").glob("*.jpg"))
+        for path in photograph_paths(shared, split)
     }
+
+
+def validation(shared):
+    """The images of BSDS500 val, and their human segmentations."""
+    return tuple(zip(*photographs(shared, "val").values(), strict=True))
+
+
+def stanford(shared, chosen=slice(None)):
+    """The scenes of Gould, Fulton and Koller, and their labels."""
+    return _labelled(shared / "data" / "stanford", "labels", chosen)
+
+
+def horses(shared):
+    """The horses of Borenstein and Ullman, and their masks."""
+    images, masks = _labelled(shared / "data" / "horses", "masks")
+    return images, [mask > 0 for mask in masks]
+
+
+def _labelled(folder, labels, chosen=slice(None)):
+    paths = sorted((folder / "images").glob("*.jpg"))[chosen]
+    truths = [np.array(Image.open(folder / labels / f"{path.stem}.png")) for path in paths]
+    return [np.array(Image.open(path).convert("RGB")) for path in paths], truths
 
 
 def fitting_photographs(shared, cues):
     """Images and truths from BSDS500 train, some in grey. The network has partly memorised its own,
     so learned cues get only the 30 that it never saw, each in three versions."""
+    # That needs OpenCV, which the tests that import this module do without.
+    from training.network.data import split_ids
+
     _, held_out = split_ids(shared / "data" / "bsds500" / "train")
     for index, (name, (image, truths)) in enumerate(photographs(shared, "train").items()):
         if cues == "classic":

@@ -1,17 +1,14 @@
-"""Lists of solutions on the DivMBest paper's 50 energies, and max-flow beside PyMaxflow."""
+"""Lists of solutions on the DivMBest paper's 50 energies, beside PyMaxflow."""
 
-import time
 from functools import cache
 from typing import NamedTuple
 
-import maxflow
 import numpy as np
 from PIL import Image
 from scipy import io, sparse
-from skimage import data as photos
-from skimage import transform
 
-from benches.report import table
+from benches import peers
+from benches.report import cpu_timed, table
 from ddcore.diverse import PottsModel
 
 LENGTHS = range(1, 7)
@@ -49,22 +46,8 @@ def problems(shared):
     return found
 
 
-def peer_cut(unary, edges, weights):
-    graph = maxflow.Graph[float](len(unary), len(edges))
-    nodes = graph.add_nodes(len(unary))
-    graph.add_edges(edges[:, 0], edges[:, 1], weights, weights)
-    graph.add_grid_tedges(nodes, unary[:, 1], unary[:, 0])
-    graph.maxflow()
-    return graph.get_grid_segments(nodes)
-
-
-def peer_list(unary, edges, weights):
-    costs, found = unary.copy(), [peer_cut(unary, edges, weights)]
-    for _ in LENGTHS[1:]:
-        costs[:, 0] += DIVERSITY * ~found[-1]
-        costs[:, 1] += DIVERSITY * found[-1]
-        found.append(peer_cut(costs, edges, weights))
-    return np.array(found, int)
+def peer_list(*terms):
+    return peers.maxflow_list(*terms, LENGTHS[-1], DIVERSITY)
 
 
 def own_list(*terms):
@@ -132,30 +115,16 @@ def comparison(shared):
     table(f"Pixel accuracy in percent, mean over {len(cases)} images", header, rows)
 
 
-def grid(smoothness):
-    """A megapixel photograph with noise, to be parted into dark and bright."""
-    image = transform.resize(photos.camera(), (1000, 1000))
-    values = (image + np.random.default_rng(0).normal(0, 0.1, image.shape)).ravel()
-    ids = np.arange(image.size).reshape(image.shape)
-    pairs = [(ids[:, :-1], ids[:, 1:]), (ids[:-1], ids[1:])]
-    edges = np.concatenate([np.stack(pair, axis=-1).reshape(-1, 2) for pair in pairs])
-    contrast = np.diff(values[edges]).ravel()
-    unary = np.square(values[:, None] - [0.25, 0.75])
-    return unary, edges, smoothness * np.exp(-np.square(contrast) / 0.08)
-
-
-def race(name, own, peer, inputs, repeats):
+def race(name, own, peer, inputs, repeats=9):
     """Both sides build their graphs from the same arrays, and use one thread."""
     times = np.empty((len(inputs), repeats, 2))
     for index, terms in enumerate(inputs):
         for repeat in range(repeats):
-            found = []
-            for side, solve in enumerate((own, peer)):
-                start = time.process_time()
-                found.append(solve(*terms))
-                times[index, repeat, side] = time.process_time() - start
+            found, times[index, repeat] = zip(
+                *(cpu_timed(solve, *terms) for solve in (own, peer)), strict=True
+            )
         np.testing.assert_allclose(*map(PottsModel(*terms).energy, found), rtol=1e-9)
-    ours, theirs = 1e3 * np.median(times, axis=1).mean(axis=0)
+    ours, theirs = np.median(times, axis=1).mean(axis=0)
     return [name, f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}"]
 
 
@@ -166,12 +135,8 @@ def speed(shared):
         return PottsModel(*terms).map()
 
     rows = [
-        race("the paper's energies: MAP", own_cut, peer_cut, energies, 9),
-        race("the paper's energies: six solutions", own_list, peer_list, energies, 9),
-        *(
-            race(f"1000 x 1000 grid, weights up to {weight}", own_cut, peer_cut, [grid(weight)], 3)
-            for weight in (0.1, 1.0)
-        ),
+        race("MAP", own_cut, peers.maxflow_cut, energies),
+        race("six solutions", own_list, peer_list, energies),
     ]
     header = ["task", "ddcore, ms", "PyMaxflow, ms", "times faster"]
-    table("Processor time, with building the graph", header, rows)
+    table("Processor time on the paper's energies, with building the graph", header, rows)

@@ -1,13 +1,14 @@
 """`FigureGround` on the Weizmann horses, beside its own parts and scikit-image."""
 
+from functools import partial
+
 import numpy as np
-from PIL import Image
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import ddcore
+from benches import data, peers
 from benches.choosing import gain
 from benches.report import table, timed
-from benches.scenes import pixel_features
 from ddcore.graphical import FigureGround
 from ddcore.graphical._figure.weights import core_model
 
@@ -16,21 +17,14 @@ FOLDS = 4
 OURS = "`FigureGround`"
 
 
-def load(shared):
-    folder = shared / "data" / "horses"
-    paths = sorted((folder / "images").glob("*.jpg"))
-    masks = [np.array(Image.open(folder / "masks" / f"{path.stem}.png")) > 0 for path in paths]
-    return [np.array(Image.open(path).convert("RGB")) for path in paths], masks
-
-
 def some_pixels(image, mask):
-    return pixel_features(image)[::47].copy(), mask.ravel()[::47]
+    return peers.pixel_features(image)[::47].copy(), mask.ravel()[::47]
 
 
 def boosted_trees(samples):
     rows, classes = map(np.concatenate, zip(*samples, strict=True))
     trees = HistGradientBoostingClassifier(random_state=0).fit(rows, classes)
-    return lambda image: trees.predict(pixel_features(image)).reshape(image.shape[:2])
+    return partial(peers.pixel_labels, trees)
 
 
 def classifier_alone(model, image):
@@ -41,7 +35,8 @@ def classifier_alone(model, image):
 
 
 def accuracy(shared):
-    (images, masks), scores, errors, powers = load(shared), {}, [], []
+    (images, masks), scores = data.horses(shared), {}
+    errors, powers, times = [], [], []
     samples = list(map(some_pixels, images, masks))
     for fold in range(FOLDS):
         train = [i for i in range(len(images)) if i % 5 != fold]
@@ -52,6 +47,7 @@ def accuracy(shared):
         powers.append([fold, *(f"{power:.2f}" for power in model._fitted()["powers"])])
         peer = boosted_trees(samples[i] for i in train)
         for image, mask in zip(images[fold::5], masks[fold::5], strict=True):
+            times.append([timed(call, image)[1] for call in (model.predict, ddcore.segment)])
             found = {
                 OURS: model.predict(image),
                 "its region classifier alone": classifier_alone(model, image),
@@ -81,19 +77,6 @@ def accuracy(shared):
     error = np.abs(np.mean(errors, axis=0)).sum()
     table("`predict_proba`", ["calibration error in ten bins"], [[f"{error:.4f}"]])
     table("Fitted powers", ["fold", "regions", "neighbours", "edges", "vertices"], powers)
-
-
-def speed(shared):
-    images, masks = load(shared)
-    model, ms = timed(FigureGround().fit, images, masks)
-    table("Fitting on all horses", ["s"], [[f"{ms / 1e3:.0f}"]])
-    paths = sorted((shared / "data" / "bsds500" / "val" / "images").glob("*.jpg"))
-    photographs = [ddcore.read_image(path) for path in paths[:20]]
-    large = [np.array(Image.fromarray(photo).resize((4000, 3000))) for photo in photographs[:4]]
-    rows = []
-    for name, tests in {"horses": images[::5], "481 x 321": photographs, "12 MP": large}.items():
-        times = [[timed(call, own)[1] for call in (model.predict, ddcore.segment)] for own in tests]
-        ours, theirs = np.transpose(times)
-        medians = (f"{np.median(each):.0f}" for each in (ours, theirs))
-        rows.append([name, *medians, f"{np.median(ours / theirs):.2f}"])
-    table("Time", ["", "`predict`, ms", "`segment`, ms", "ratio"], rows)
+    ours, theirs = np.transpose(times)
+    row = [f"{np.median(each):.2f}" for each in (ours, theirs, ours / theirs)]
+    table("Time for a horse", ["`predict`, ms", "`segment`, ms", "ratio"], [row])

@@ -10,8 +10,8 @@ import numpy as np
 
 import ddcore
 from benches import data
-from benches.large import enlarged, kilobytes
-from benches.report import table, timed
+from benches.large import enlarged
+from benches.report import status_bytes, table, timed
 
 SIGNALS = 4
 CALLS = 10_000
@@ -76,7 +76,7 @@ def longest_deafness(call):
 
 
 def interruption(shared):
-    photograph, _ = next(iter(data.photographs(shared, "val").values()))
+    photograph = data.validation(shared)[0][0]
     shares = (np.arange(SIGNALS) + 0.5) / SIGNALS
 
     def row(name, workload):
@@ -97,7 +97,7 @@ def interruption(shared):
 
 
 def memory(shared):
-    photograph, _ = next(iter(data.photographs(shared, "val").values()))
+    photograph = data.validation(shared)[0][0]
 
     def call(workers):
         return ddcore.segment(photograph[:96, :128], workers=workers).regions
@@ -112,7 +112,7 @@ def memory(shared):
         for count in (CALLS // 10, CALLS // 2, CALLS // 2):
             for _ in range(count):
                 function(workers)
-            sizes.append(f"{kilobytes('VmRSS') / 1024:.1f}")
+            sizes.append(f"{status_bytes('VmRSS') / 2**20:.1f}")
         return [name, workers, *sizes]
 
     callers = {"one thread": call, "a new thread each": in_new_thread}

@@ -1,4 +1,4 @@
-"""Marginals of the UAI 2014 instances beside pyAgrum and PGMax, and times on generated models.
+"""Marginals of the UAI 2014 instances beside pyAgrum and PGMax.
 
 Each peer runs in a process of its own, under limits. Times leave out reading the file, building a
 peer's model, and JAX's compilation. The peers come with the extra `bench-inference`.
@@ -11,7 +11,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from benches.report import table, timed
+from benches.report import best_of, table
 from ddcore.graphical import FactorGraph
 
 SECONDS = 60
@@ -33,24 +33,14 @@ def error(found, truth):
     return np.mean([np.abs(a - b).mean() for a, b in zip(found, truth, strict=True)])
 
 
-def best_of(function, *arguments, **options):
-    """A call's result, and its least time in up to five runs or a second."""
-    times = []
-    while len(times) < 5 and sum(times) < 1000:
-        result, time = timed(function, *arguments, **options)
-        times.append(time)
-    return result, min(times)
-
-
 def factors(graph):
     return (graph.factor(index) for index in range(graph.n_factors))
 
 
-def pyagrum(graph, truth):
-    """[(error, time)] of its junction tree."""
+def pyagrum_solver(graph):
+    """A function that gives the marginals by pyAgrum's junction tree."""
     import pyagrum.markov_random_field as gum
 
-    resource.setrlimit(resource.RLIMIT_AS, (BYTES, BYTES))
     # It takes one factor for each set of variables.
     merged = defaultdict(lambda: 1.0)
     for scope, potentials in factors(graph):
@@ -75,7 +65,13 @@ def pyagrum(graph, truth):
         engine.makeInference()
         return [np.array(engine.posterior(v).tolist()) for v in range(graph.n_variables)]
 
-    found, time = best_of(solve)
+    return solve
+
+
+def pyagrum(graph, truth):
+    """[(error, time)] of its junction tree."""
+    resource.setrlimit(resource.RLIMIT_AS, (BYTES, BYTES))
+    found, time = best_of(pyagrum_solver(graph))
     return [(error(found, truth), time)]
 
 
@@ -166,39 +162,3 @@ def beside_peers(shared):
 def lead(time, outcomes, limit):
     times = [peer_time for peer_error, peer_time in outcomes if peer_error <= limit]
     return f"{min(times) / time:.1f}" if times else "no peer gets there"
-
-
-def grid(side, coupling):
-    """A spin glass."""
-    rng, sites = np.random.default_rng(0), np.arange(side**2).reshape(side, side)
-    pairs = [np.c_[lines[:-1].ravel(), lines[1:].ravel()] for lines in (sites, sites.T)]
-    graph, edges = FactorGraph(np.full(sites.size, 2)), np.concatenate(pairs)
-    graph.add_factors(sites.ravel(), rng.uniform(-1, 1, (sites.size, 1)) * [1, -1], log=True)
-    strengths = rng.uniform(-coupling, coupling, (len(edges), 1, 1))
-    graph.add_factors(edges, strengths * [[1, -1], [-1, 1]], log=True)
-    return graph
-
-
-def chains(length, count):
-    """Chains of four states, each tied to the first at every step."""
-    rng, sites = np.random.default_rng(0), np.arange(length * count).reshape(length, count)
-    graph = FactorGraph(np.full(sites.size, 4))
-    graph.add_factors(sites.ravel(), rng.random((sites.size, 4)))
-    graph.add_factors(np.c_[sites[:-1].ravel(), sites[1:].ravel()], 1 + 5 * np.eye(4))
-    ties = np.c_[sites[:, 0].repeat(count - 1), sites[:, 1:].ravel()]
-    graph.add_factors(ties, 0.5 + rng.random((4, 4)))
-    return graph
-
-
-def generated(_):
-    models = {
-        "20 x 20 grid, couplings up to 15": grid(20, 15),
-        "300 x 300 grid, couplings up to 0.3": grid(300, 0.3),
-        "3 tied chains of 30,000 steps": chains(30_000, 3),
-        "5 tied chains of 20,000 steps": chains(20_000, 5),
-    }
-    rows = []
-    for name, graph in models.items():
-        runs = [best_of(query) for query in (graph.marginals, graph.map, graph.log_partition)]
-        rows.append([name, runs[0][0].method, *(f"{time:.0f}" for _, time in runs)])
-    table("Generated models, ms", ["model", "ran", "marginals", "map", "log_partition"], rows)

@@ -5,6 +5,7 @@ import numpy as np
 from PIL import Image
 
 import ddcore
+from benches import peers
 from benches.choosing import by_rank, by_risk, gain, risk_choices
 from benches.report import table, timed
 from ddcore.interactive import Canvas
@@ -29,13 +30,6 @@ def cases(shared):
 def iou(found, truth):
     found, wanted = found[truth != IGNORED], truth[truth != IGNORED] == 255
     return np.sum(found & wanted) / np.sum(found | wanted)
-
-
-def grabcut(image, markers):
-    mask = np.choose(markers, [cv2.GC_PR_BGD, cv2.GC_FGD, cv2.GC_BGD]).astype(np.uint8)
-    cv2.setRNGSeed(0)
-    cv2.grabCut(image, mask, None, np.zeros((1, 65)), np.zeros((1, 65)), 5, cv2.GC_INIT_WITH_MASK)
-    return mask % 2 == 1
 
 
 def corrected(markers, found, truth):
@@ -94,7 +88,7 @@ def speed(shared):
 
     times, scores = [], []
     for image, markers, truth in cases(shared):
-        found, peer = timed(grabcut, image, markers)
+        found, peer = timed(peers.grabcut, image, markers)
         (canvas, labels), ours = timed(first, image, markers)
         markers = corrected(markers, labels == 1, truth)
         times.append(

@@ -1,8 +1,6 @@
 """Twelve megapixels: time, memory, agreement with the small image, and boundary error."""
 
 import multiprocessing
-import re
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,7 +8,7 @@ from scipy import ndimage
 
 import ddcore
 from benches import data, peers
-from benches.report import table, timed
+from benches.report import table, timed, watch_memory
 from ddcore.scenes import draw_scene
 
 ZOOM = 8.8  # 481 x 321 becomes 12 megapixels.
@@ -26,17 +24,12 @@ def enlarged(image, seed=0):
     return cv2.add(large, noise, dtype=cv2.CV_8U)
 
 
-def kilobytes(field):
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
-
-
 def cost(name, image):
     """The time and the peak memory of a first call, in a fresh process. Linux only."""
     method = {"ddcore": ddcore.segment, "OpenCV graph segmentation": peers.opencv_graph}[name]
-    Path("/proc/self/clear_refs").write_text("5")
-    before = kilobytes("VmRSS")
+    grown = watch_memory()
     _, ms = timed(method, image)
-    return ms, 1024 * (kilobytes("VmHWM") - before) / image[..., 0].size
+    return ms, grown() / image[..., 0].size
 
 
 def boundary(labels):
@@ -51,7 +44,7 @@ def boundary_error(labels, truth):
 
 
 def twelve_megapixels(shared):
-    images = [image for image, _ in data.photographs(shared, "val").values()][:: 100 // PHOTOGRAPHS]
+    images = data.validation(shared)[0][:: 100 // PHOTOGRAPHS]
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         names = ("ddcore", "OpenCV graph segmentation")
         costs = [

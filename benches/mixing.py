@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 import ddcore
-from benches.report import table
+from benches import data
+from benches.report import ninth_of_ten, table
 from ddcore._diagnostics import diagnose
 
 SAMPLERS = {"ladder": "ddcore", "gibbs": "single-site Gibbs"}
@@ -16,7 +17,7 @@ SUMMARIES = ("regions", "entropy")
 
 def spread(shared, count):
     """Paths of photographs from BSDS500 val, evenly spread."""
-    paths = sorted((shared.resolve() / "data" / "bsds500" / "val" / "images").glob("*.jpg"))
+    paths = data.photograph_paths(shared, "val")
     return paths[:: len(paths) // count][:count]
 
 
@@ -56,7 +57,7 @@ def mixing(shared):
 
     images = map(ddcore.read_image, spread(shared, 10))
     worst = [worst_r_hat(ddcore.explore(image, effort="thorough").diagnostics) for image in images]
-    ninth = np.quantile(worst, 0.9, method="inverted_cdf")
+    ninth = ninth_of_ten(worst)
     table(
         'R-hat of effort="thorough", the worst over rungs and summaries',
         ["median", "on 9 of 10 images, at most"],

@@ -1,19 +1,17 @@
-"""Templates of parts and moving templates beside the plain one, and the speed of synthesis.
+"""Templates of parts and moving templates beside the plain one.
 
 Each kind of template takes the best of its settings on one split, and is reported on another.
 """
 
 import itertools
-import time
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
-from skimage import color, data, transform
+from skimage import color, transform
 
 import ddcore
 from benches import cars, cycles, walkers
 from benches.report import table
-from ddcore import templates
 from ddcore.templates import ActiveBasis, MovingTemplate, PartTemplate
 
 HORSE = 100
@@ -180,37 +178,3 @@ def moving(_):
         models = [MovingTemplate(still=still, shift=shift).fit(*given) for still, shift in settings]
         rows.append((name, "moving", *chosen_then_reported([(m, options) for m in models], splits)))
     table("Moving templates", ["data", "template", "average precision", "chosen"], rows)
-
-
-def _cpu_time(call):
-    def once():
-        start = time.process_time()
-        call(workers=1)
-        return 1e3 * (time.process_time() - start)
-
-    return f"{min(once() for _ in range(3)):.0f}"
-
-
-def speed(shared):
-    crops, camera = horses(shared)[0], data.camera()
-    given = list(zip(*walkers.examples(), strict=True))
-    plain, parts = ActiveBasis().fit(crops), PartTemplate().fit(crops)
-    mover, frames = MovingTemplate().fit(*given), walkers.clip(600, 21)
-    calls = {
-        "`ActiveBasis.fit`, 60 horses": partial(plain.fit, crops),
-        "`PartTemplate.fit`, 60 horses": partial(parts.fit, crops),
-        f"`MovingTemplate.fit`, {len(given[0])} clips of 5 frames": partial(mover.fit, *given),
-        "`ActiveBasis.detect`, 768 x 576": partial(plain.detect, frames[0]),
-        "`PartTemplate.detect`, 768 x 576": partial(parts.detect, frames[0]),
-        "`MovingTemplate.detect`, 5 frames of 768 x 576": partial(mover.detect, frames[:5]),
-        "`MovingTemplate.detect`, 20 frames": partial(mover.detect, frames[:20]),
-        "`synthesize_shared`, 10 horses, 300 elements": partial(
-            templates.synthesize_shared, crops[:10]
-        ),
-    }
-    for count, image in [(1000, camera), (5000, camera), (1000, camera.repeat(2, 0).repeat(2, 1))]:
-        explained = templates.synthesize(image, count).explained[-1]
-        name = f"`synthesize`, {len(image)} x {len(image)}, {count} elements ({explained:.1%})"
-        calls[name] = partial(templates.synthesize, image, count)
-    rows = [(name, _cpu_time(call)) for name, call in calls.items()]
-    table("Parts, motion and synthesis: one thread, one scale", ["call", "CPU ms"], rows)

@@ -30,7 +30,7 @@ def segmenter(**options):
 
 
 def beside_peers(shared):
-    images, truths = zip(*data.photographs(shared, "val").values(), strict=True)
+    images, truths = data.validation(shared)
     methods = {
         "ddcore": (np.asarray, segmenter()),
         "ddcore, one thread": (np.asarray, segmenter(workers=1)),
@@ -68,7 +68,7 @@ def beside_peers(shared):
 
 
 def moves(shared):
-    found = [ddcore.segment(image) for image, _ in data.photographs(shared, "val").values()]
+    found = [ddcore.segment(image) for image in data.validation(shared)[0]]
     rows = []
     for name in found[0].moves:
         proposed, accepted = np.array([each.moves[name] for each in found]).T
@@ -95,7 +95,7 @@ def moves(shared):
 
 def terms(shared):
     """Each term is taken out with the other weights left as fitted."""
-    images, truths = zip(*data.photographs(shared, "val").values(), strict=True)
+    images, truths = data.validation(shared)
     fitted, default = json.loads(FITTED.read_text())["learned"], data.plan("default")
 
     def variant(image, plan=default, result="labels", models=None, **changes):

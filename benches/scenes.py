@@ -3,17 +3,12 @@
 import multiprocessing
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
-from PIL import Image
-from skimage.feature import multiscale_basic_features
-from sklearn.ensemble import RandomForestClassifier
 
-import ddcore
+from benches import data, peers
 from benches.choosing import by_rank, by_risk, gain, risk_choices
-from benches.large import kilobytes
-from benches.report import table, timed
+from benches.report import status_bytes, table, timed
 from ddcore.scene import SceneLabeler
 
 CLASSES = 8
@@ -25,13 +20,6 @@ BASELINES = {
     "greedy": "greedy single-region moves",
 }
 OURS = "region selection"
-
-
-def load(shared):
-    folder = shared / "data" / "stanford"
-    paths = sorted((folder / "images").glob("*.jpg"))
-    truths = [np.array(Image.open(folder / "labels" / f"{path.stem}.png")) for path in paths]
-    return [ddcore.read_image(path) for path in paths], truths
 
 
 def hits(found, truth):
@@ -61,7 +49,7 @@ def assess(labeler, few, image, truth):
 
 
 def accuracy(shared):
-    (images, truths), results = load(shared), []
+    (images, truths), results = data.stanford(shared), []
     for fold in range(FOLDS):
         train = [i for i in range(len(images)) if i % 5 != fold]
         labeler, few = (
@@ -112,14 +100,8 @@ def accuracy(shared):
 
 def cost_of_fit(shared):
     """In a fresh process, reading included. Linux only."""
-    Path("/proc/self/clear_refs").write_text("5")
-    labeler, ms = timed(lambda: SceneLabeler().fit(*load(shared)))
-    return labeler, ms, 1024 * kilobytes("VmHWM")
-
-
-def pixel_features(image):
-    features = multiscale_basic_features(image, channel_axis=-1)
-    return features.reshape(-1, features.shape[-1])
+    labeler, ms = timed(lambda: SceneLabeler().fit(*data.stanford(shared)))
+    return labeler, ms, status_bytes("VmHWM")
 
 
 def speed(shared):
@@ -127,13 +109,10 @@ def speed(shared):
         labeler, ms, peak = pool.apply(cost_of_fit, (shared,))
     table("Fitting on all scenes", ["s", "peak GB"], [[f"{ms / 1e3:.0f}", f"{peak / 1e9:.2f}"]])
 
-    # A small, shallow forest on all cores, which favours the peer's time.
-    images, truths = load(shared)
-    rows = np.concatenate([pixel_features(image)[::200] for image in images[::30]])
-    classes = np.concatenate([truth.ravel()[::200] for truth in truths[::30]])
-    forest = RandomForestClassifier(100, max_depth=10, n_jobs=-1, random_state=0).fit(rows, classes)
+    images, truths = data.stanford(shared)
+    forest = peers.grow_forest(images[::30], truths[::30])
     methods = {
-        "scikit-image with a forest": lambda image: forest.predict(pixel_features(image)),
+        "scikit-image with a forest": lambda image: peers.pixel_labels(forest, image),
         "`predict`": labeler.predict,
         "ten alternatives": lambda image: labeler.alternatives(image, 10),
     }

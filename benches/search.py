@@ -3,7 +3,7 @@
 import numpy as np
 
 from benches import data
-from benches.report import table, timed
+from benches.report import ninth_of_ten, table, timed
 
 # Thorough searches take about a second, so they run on every fifth image.
 STRIDE = 5
@@ -12,8 +12,8 @@ MOST_ROUNDS = 1500
 
 
 def benches_for(shared, cues, stride, **options):
-    photographs = list(data.photographs(shared, "val").values())[::stride]
-    return [data.workbench(image, cues=cues, **options)[0] for image, _ in photographs]
+    images = data.validation(shared)[0][::stride]
+    return [data.workbench(image, cues=cues, **options)[0] for image in images]
 
 
 def energies(shared):
@@ -32,7 +32,7 @@ def energies(shared):
         differences = np.abs(from_one - from_atoms) / np.maximum(span, 1e-9)
         closed = (greedy - default).sum() / (greedy - thorough).sum()
         typical = np.median((greedy - default) / np.maximum(greedy - thorough, 1e-9))
-        ninth = np.quantile(differences, 0.9, method="inverted_cdf")
+        ninth = ninth_of_ten(differences)
         rows.append(
             [
                 cues,

@@ -1,14 +1,12 @@
 """select_regions beside HiGHS, on the dictionaries that a scene labeller makes."""
 
-import time
-
 import numpy as np
-from PIL import Image
 from scipy import optimize
 
 import ddcore
+from benches import data
 from benches.integer_program import integer_program
-from benches.report import table
+from benches.report import cpu_timed, table
 
 GAP = 0.005
 TIME_LIMIT = 60
@@ -16,30 +14,25 @@ TIME_LIMIT = 60
 
 def dictionaries(shared, training=60, scenes=20):
     """One for each of some held-out scenes, from each stage of the labeller's search in turn."""
-    folder = shared / "data" / "stanford"
-    paths = sorted((folder / "images").iterdir())
-    known, unknown = paths[::2], paths[1::2]
+    images, labels = data.stanford(shared)
+    known, unknown = (np.arange(first, len(images), 2) for first in (0, 1))
     known = known[:: len(known) // training][:training]
-    labels = [np.asarray(Image.open(folder / "labels" / f"{path.stem}.png")) for path in known]
-    labeler = ddcore.scene.SceneLabeler().fit(list(map(ddcore.read_image, known)), labels)
-    for index, path in enumerate(unknown[:: len(unknown) // scenes][:scenes]):
-        stages = labeler._dictionaries(ddcore.read_image(path))
+    labeler = ddcore.scene.SceneLabeler().fit(
+        [images[i] for i in known], [labels[i] for i in known]
+    )
+    for index, scene in enumerate(unknown[:: len(unknown) // scenes][:scenes]):
+        stages = labeler._dictionaries(images[scene])
         yield stages[index % len(stages)]
-
-
-def processor_time(function, *arguments, **options):
-    start = time.process_time()
-    return function(*arguments, **options), 1e3 * (time.process_time() - start)
 
 
 def race(problems):
     """Both sides stop at a proved gap. HiGHS's time leaves out building its matrix."""
     rows, ratios = [], []
     for regions, unary, pairwise in problems:
-        found, ours = processor_time(ddcore.scene.select_regions, regions, unary, pairwise, gap=GAP)
+        found, ours = cpu_timed(ddcore.scene.select_regions, regions, unary, pairwise, gap=GAP)
         program = integer_program(regions, unary, pairwise)
         options = {"mip_rel_gap": GAP, "time_limit": TIME_LIMIT}
-        peer, theirs = processor_time(optimize.milp, **program, options=options)
+        peer, theirs = cpu_timed(optimize.milp, **program, options=options)
         energy, bound = (peer.fun, peer.mip_dual_bound) if peer.success else (np.nan, np.nan)
         assert not found.lower_bound > energy + 1e-6 * abs(energy)
         gaps = np.maximum(found.energy - np.array([found.lower_bound, bound]), 0) / abs(

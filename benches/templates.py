@@ -5,12 +5,11 @@ import numpy as np
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
-from benches import cars, plain_basis
-from benches.report import table, timed
+from benches import cars, peers, plain_basis
+from benches.report import best_of, table
 from ddcore.templates import ActiveBasis
 
 DRAWS = 8
-LEVELS = 9
 STRIDE = (4, 4)
 
 
@@ -24,9 +23,9 @@ def draws(shared, count):
 
 def fit_hog(shared, positives):
     """The peer gets the cars' mirror images and the 500 negatives too."""
-    hog = cv2.HOGDescriptor((96, 40), (16, 16), (8, 8), (8, 8), 9, 1, -1, 0, 0.2, True, LEVELS)
+    hog = peers.car_hog()
     crops = [*positives, *(crop[:, ::-1] for crop in positives), *cars.crops(shared, "neg")]
-    features = [hog.compute(np.ascontiguousarray(crop[:, 2:98])).ravel() for crop in crops]
+    features = peers.car_features(crops)
     svm = LinearSVC(C=0.01).fit(features, np.arange(len(crops)) < 2 * len(positives))
     hog.setSVMDetector(np.append(svm.coef_, svm.intercept_).astype(np.float32))
     return hog
@@ -75,8 +74,8 @@ def accuracy(shared, count=DRAWS):
     table(f"Cars: recall where it equals precision, over {count} sets of 40", header, rows)
 
 
-def _least(repeats, function, *arguments, **options):
-    return min(timed(function, *arguments, **options)[1] for _ in range(repeats))
+def _least(function, *arguments, **options):
+    return best_of(function, *arguments, **options)[1]
 
 
 def detection_speed(shared):
@@ -90,17 +89,17 @@ def detection_speed(shared):
         for image in images:
             # OpenCV stops where the window no longer fits.
             room = min(image.shape[0] / 40, image.shape[1] / 96)
-            options = {"scales": [s for s in 1.1 ** np.arange(LEVELS) if s <= room]}
+            options = {"scales": [s for s in 1.1 ** np.arange(peers.HOG_LEVELS) if s <= room]}
             ours = [
-                _least(3, template.detect, image, mirror=mirror, workers=threads, **options)
+                _least(template.detect, image, mirror=mirror, workers=threads, **options)
                 for mirror in (False, True)
             ]
-            times.append([_least(3, hog.detectMultiScale, image, 0, STRIDE, (0, 0), 1.1), *ours])
+            times.append([_least(hog.detectMultiScale, image, 0, STRIDE, (0, 0), 1.1), *ours])
         peer, *ours = np.mean(times, axis=0)
         rows.append([threads, f"{peer:.2f}", *(f"{own:.2f} ({own / peer:.2f})" for own in ours)])
     cv2.setNumThreads(-1)
     header = ["threads", "OpenCV HOG", "active basis (ratio)", "with mirror=True"]
-    table(f"Detection over {LEVELS} scales: ms a scene", header, rows)
+    table(f"Detection over {peers.HOG_LEVELS} scales: ms a scene", header, rows)
 
 
 def learning_speed(shared):
@@ -110,10 +109,10 @@ def learning_speed(shared):
         maps = [plain_basis.sum1(image * np.float32(100 / 255)) for image in images]
         return plain_basis.shared_sketch(np.array(maps), 50, local)
 
-    ours = [_least(20, ActiveBasis().fit, images, workers=threads) for threads in (1, 2)]
+    ours = [_least(ActiveBasis().fit, images, workers=threads) for threads in (1, 2)]
     rows = [[f"ddcore, workers={i + 1}", f"{own:.1f}", ""] for i, own in enumerate(ours)]
     for name, local in (("NumPy", False), ("NumPy, renewing MAX1 locally", True)):
         with threadpool_limits(1):
-            time = _least(2, plain, local)
+            time = _least(plain, local)
         rows.append([name, f"{time:.0f}", " / ".join(f"{time / own:.0f}" for own in ours)])
     table("Learning 50 elements from 40 images of 100x100", ["", "ms", "times ddcore's"], rows)

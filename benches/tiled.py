@@ -10,8 +10,7 @@ from distributed import Client, LocalCluster
 
 import ddcore
 from benches import data
-from benches.large import kilobytes
-from benches.report import table, timed
+from benches.report import status_bytes, table, timed
 from ddcore import _core
 from ddcore._options import check_inputs
 
@@ -23,7 +22,7 @@ CHUNK = 2048
 
 def mosaic(shared, side, zoom):
     """The photographs side by side without end, turned so that no border runs along a seam."""
-    squares = [image[:321, :321] for image, _ in data.photographs(shared, "val").values()]
+    squares = [image[:321, :321] for image in data.validation(shared)[0]]
     sheet = np.vstack([np.hstack(squares[start : start + 10]) for start in range(0, 100, 10)])
 
     def block(block_info):
@@ -63,7 +62,7 @@ def measure(image, region_size, folder):
             labels.to_zarr(folder / "labels")
 
         _, ms = timed(job)
-        peak = 1024 * max(client.run(kilobytes, "VmHWM").values())
+        peak = max(client.run(status_bytes, "VmHWM").values())
     return da.from_zarr(folder / "labels"), ms, peak
 
 
