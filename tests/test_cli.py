@@ -157,3 +157,24 @@ def test_demo_needs_no_input(command, flags, path):
 
 def test_python_dash_m():
     assert run_python("-m", "ddcore", "--version") == f"ddcore {ddcore.__version__}"
+
+
+def test_a_phones_folder(command, create, monkeypatch):
+    create("in/IMG 1.JPG", "in/été/b.MPO", "in/@eaDir/thumbnail.jpg")
+    shutil.copy(Path(__file__).with_name("data") / "turned.heic", "in/IMG 1.HEIC")
+    Path("in/IMG 1.MOV").write_bytes(b"a video")
+    monkeypatch.setitem(sys.modules, "pi_heif", None)
+    monkeypatch.delitem(sys.modules, "ddcore._heif", raising=False)
+    status, _, err = command("segment in -o out --no-overlay")
+    assert (status, listing("out")) == (1, ["IMG 1-JPG.labels.png", "été/b.labels.png"])
+    assert re.search(r"IMG 1\.HEIC: .* pip install pi-heif", err)
+
+
+def test_a_command_loads_no_system_but_its_own(command, create):
+    create("a.png")
+    script = (
+        "import sys, ddcore.cli as c; c.main('segment a.png -qo .'.split()); print(*sys.modules)"
+    )
+    loaded = set(run_python("-c", script).split())
+    assert "ddcore.cli.segment" in loaded
+    assert not loaded & {"ddcore.graphical", "ddcore.templates", "ddcore.diverse", "tifffile"}

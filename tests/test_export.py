@@ -3,6 +3,7 @@
 import csv
 import json
 
+import imagecodecs
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -25,6 +26,22 @@ def test_labels_survive_a_round_trip(tmp_path, largest, suffix):
 def test_labels_are_never_written_wrongly(tmp_path, name, label):
     with pytest.raises(ValueError, match="must"):
         export.write_labels(tmp_path / name, [[label]])
+
+
+@pytest.mark.parametrize("dtype", ["u1", "<u2", ">u2"])
+@pytest.mark.parametrize("shape", [(1, 1), (9, 7), (9, 7, 2), (9, 7, 3), (1, 7, 4)])
+def test_libpng_reads_our_pictures(tmp_path, monkeypatch, dtype, shape):
+    monkeypatch.setattr("ddcore._png._CHUNK_BYTES", 50)
+    picture = np.random.default_rng(0).integers(2**16, size=shape).astype(dtype)[:, ::-1]
+    export.write_picture(tmp_path / "a.png", picture)
+    assert_array_equal(imagecodecs.png_decode((tmp_path / "a.png").read_bytes()), picture)
+
+
+def test_a_mask_is_written_in_black_and_white(tmp_path):
+    export.write_picture(tmp_path / "a.png", holed_mask())
+    assert_array_equal(read_image(tmp_path / "a.png"), 255 * holed_mask())
+    with pytest.raises(TypeError, match="not float64"):
+        export.write_picture(tmp_path / "a.png", np.eye(2))
 
 
 def test_an_interrupted_write_leaves_the_old_file(tmp_path):

@@ -1,5 +1,7 @@
 """Files open as a viewer shows them."""
 
+from pathlib import Path
+
 import imagecodecs
 import numpy as np
 import pytest
@@ -180,3 +182,42 @@ def test_alpha_need_not_be_the_last_band(through_tiff):
     image = through_tiff(data, photometric="rgb", extrasamples=["unassalpha", "unspecified"])
     assert_array_equal(image.data, data[..., [0, 1, 2, 4]])
     assert_array_equal(image.mask[..., 0], data[..., 3] == 0)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_picture_of_many_strips_comes_upright(tmp_path, monkeypatch, orientation):
+    monkeypatch.setattr("ddcore._blocks._BLOCK_SIZE", 250)
+    exif = Image.Exif()
+    exif[274] = orientation
+    Image.fromarray(RGB).save(tmp_path / "a.png", exif=exif)
+    with Image.open(tmp_path / "a.png") as stored:
+        assert_array_equal(read_image(tmp_path / "a.png"), ImageOps.exif_transpose(stored))
+
+
+def test_heic_is_turned_once():
+    pytest.importorskip("pi_heif")
+    stored = np.zeros((48, 64, 3))
+    stored[:24, :32], stored[24:] = (200, 40, 40), (40, 60, 200)
+    image = read_image(Path(__file__).with_name("data") / "turned.heic")
+    assert difference(image, np.rot90(stored, -1)) < 3
+
+
+def test_a_raw_file_is_not_taken_for_its_thumbnail(through_tiff):
+    with pytest.raises(ValueError, match="raw file"):
+        through_tiff(RGB, extratags=[(50706, "B", 4, (1, 4, 0, 0), True)])
+
+
+def test_masks_and_nodata_beside_a_geotiff(tmp_path):
+    rasterio = pytest.importorskip("rasterio")
+    path, valid, data = tmp_path / "a.tif", RGB[..., 0] > 50, BANDS[..., :3].copy()
+    data[2, :, 0], data[5, :, 1], data[7, :, 2] = 1, 2, 1
+    with (
+        rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False),
+        rasterio.open(path, "w", "GTiff", 16, 12, 3, None, rasterio.Affine.scale(2), "uint16") as f,
+    ):
+        f.write(data.transpose(2, 0, 1))
+        f.write_mask(valid)
+    band = '<PAMRasterBand band="{0}"><NoDataValue>{0}</NoDataValue></PAMRasterBand>'.format
+    Path(f"{path}.aux.xml").write_text(f"<PAMDataset>{band(1)}{band(2)}</PAMDataset>")
+    valid[[2, 5]] = False
+    assert_array_equal(read_image(path).mask[..., 0], ~valid)

@@ -1,6 +1,8 @@
 """Bayesian image segmentation by data-driven Markov chain Monte Carlo."""
 
-from . import diverse, export, graphical, interactive, metrics, scene, templates
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from ._core import __version__
 from ._ensemble import Ensemble
 from ._explore import explore
@@ -10,6 +12,20 @@ from ._reading import read_image
 from ._segment import segment
 from ._segmentation import Segmentation
 from ._tiled import segment_tiled
+
+if TYPE_CHECKING:
+    from . import diverse, export, graphical, interactive, metrics, scene, templates
+else:
+
+    def __getattr__(name):
+        # The subpackages load on first use, since most programs need few of them.
+        if name in __all__:
+            return import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__():
+        return sorted({*globals(), *__all__})
+
 
 __all__ = [
     "Ensemble",

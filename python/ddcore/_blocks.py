@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 _BLOCK_SIZE = 2**20
+_FEW_BANDS = 16
 
 
 def row_blocks(array: NDArray[Any]) -> Iterator[slice]:
@@ -35,3 +37,10 @@ def as_native(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
     if array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned:
         return array
     return by_blocks(lambda rows: rows.astype(dtype, copy=False), array)
+
+
+def any_band(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """`flags.any(axis=2)`, at which numpy is ten times slower if that axis is short."""
+    if flags.shape[2] > _FEW_BANDS:
+        return np.asarray(flags.any(axis=2))
+    return reduce(np.logical_or, np.moveaxis(flags, 2, 0))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import io
+from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._blocks import row_blocks
+from ._png import encode_png
 from ._units import sample_pixels
 
 # A light line beside a dark one shows on any background.
@@ -15,6 +17,7 @@ _LINE = (255, 240, 90)
 _SHADOW = (25, 20, 30)
 _PIXELS_PER_LINE_WIDTH = 800
 _CHEQUER_SIDE = 8
+_CHEQUER_GREYS = np.uint8(190), np.uint8(225)
 
 
 def draw_overlay(values: NDArray[Any], labels: NDArray[np.int32]) -> NDArray[np.uint8]:
@@ -22,22 +25,29 @@ def draw_overlay(values: NDArray[Any], labels: NDArray[np.int32]) -> NDArray[np.
     valid = labels > 0
     picture = to_display(values, valid)
     width = max(1, round(max(labels.shape) / _PIXELS_PER_LINE_WIDTH))
-    before, after = find_boundaries(labels, width)
-    picture[after] = _SHADOW
-    picture[before] = _LINE
+    # Boundaries are few of the pixels, so they are listed once and thickened from the list.
+    cuts = [
+        (picture, np.divmod(np.flatnonzero(labels[:-1] != labels[1:]), labels.shape[1])),
+        (
+            picture.swapaxes(0, 1),
+            np.divmod(np.flatnonzero(labels[:, :-1] != labels[:, 1:]), labels.shape[1] - 1)[::-1],
+        ),
+    ]
+    for colour, steps in ((_SHADOW, range(1, width + 1)), (_LINE, range(1 - width, 1))):
+        for (view, (across, along)), step in product(cuts, steps):
+            view[(across + step).clip(0, len(view) - 1), along] = colour
     paint_masked(picture, valid, width)
     return picture
 
 
-def find_boundaries(labels: NDArray[Any], width: int) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The pixels within `width` of a boundary: those above or left of it, and those beyond."""
-    before, after = np.zeros((2, *labels.shape), bool)
-    for plane, first, second in ((labels, before, after), (labels.T, before.T, after.T)):
+def find_boundaries(labels: NDArray[Any]) -> NDArray[np.bool_]:
+    """The pixels that have a neighbour with another label."""
+    found = np.zeros(labels.shape, bool)
+    for plane, marks in ((labels, found), (labels.T, found.T)):
         cut = plane[:-1] != plane[1:]
-        for step in range(min(width, len(cut))):
-            first[: len(cut) - step] |= cut[step:]
-            second[step + 1 :] |= cut[: len(cut) - step]
-    return before, after
+        marks[:-1] |= cut
+        marks[1:] |= cut
+    return found
 
 
 def paint_masked(picture: NDArray[np.uint8], valid: NDArray[np.bool_], zoom: int) -> None:
@@ -45,17 +55,16 @@ def paint_masked(picture: NDArray[np.uint8], valid: NDArray[np.bool_], zoom: int
     if not valid.all():
         rows, columns = (np.arange(n) // (_CHEQUER_SIDE * zoom) % 2 == 0 for n in valid.shape)
         dark = rows[:, None] ^ columns
-        picture[~valid & dark], picture[~valid & ~dark] = 190, 225
+        np.copyto(picture, np.where(dark, *_CHEQUER_GREYS)[..., None], where=~valid[..., None])
 
 
-def encode_png(picture: NDArray[np.uint8], longest_side: int) -> bytes:
+def notebook_png(picture: NDArray[np.uint8], longest_side: int) -> bytes:
     """A picture as a notebook takes it, reduced if it is larger than `longest_side`."""
     from PIL import Image
 
-    image, file = Image.fromarray(picture), io.BytesIO()
+    image = Image.fromarray(picture)
     image.thumbnail((longest_side, longest_side))
-    image.save(file, "PNG")
-    return file.getvalue()
+    return encode_png(np.asarray(image))
 
 
 def to_display(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> NDArray[np.uint8]:
@@ -66,16 +75,23 @@ def to_display(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> 
         picture[:] = shown
         return picture
     sample = sample_pixels(shown, valid, 2**16).astype(np.float64)
-    sample = sample[np.isfinite(sample)]
-    low, high = np.percentile(sample, (0.1, 99.9)) if sample.size else (0.0, 0.0)
-    if low == high and sample.size:
-        low, high = sample.min(), sample.max()
+    if values.shape[2] > 3:
+        # Such bands are not colours, and need not even share their units.
+        low, high = np.transpose([_display_range(band) for band in sample.T])
+    else:
+        low, high = _display_range(sample)
     if values.shape[2] == 3:
         # Raising the black level would change the colours.
         low = min(low, 0.0)
+    gain = 255 / np.where(high > low, high - low, 1)
     with np.errstate(invalid="ignore"):
-        for band in range(3):
-            plane = shown[..., band % shown.shape[2]].astype(np.float64)
-            levels = (np.clip(plane, low, high) - low) * (255 / ((high - low) or 1))
-            picture[..., band] = np.nan_to_num(levels + 0.5)
+        for rows in row_blocks(shown):
+            levels = (shown[rows].astype(np.float64).clip(low, high) - low) * gain
+            picture[rows] = np.fmax(levels + 0.5, 0)
     return picture
+
+
+def _display_range(sample: NDArray[np.float64]) -> tuple[Any, Any]:
+    sample = sample[np.isfinite(sample)]
+    low, high = np.percentile(sample, (0.1, 99.9)) if sample.size else (0.0, 0.0)
+    return (sample.min(), sample.max()) if low == high and sample.size else (low, high)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from ._checks import check_array, check_count
 from ._diagnostics import Diagnostics, diagnose
-from ._drawing import encode_png
+from ._drawing import notebook_png
 from ._extras import needs_extra
 from ._options import Inputs
 from ._segmentation import Segmentation, read_only
@@ -134,7 +134,7 @@ class Ensemble:
         return f"<Ensemble of {height} x {width} pixels; regions in each alternative: {listed}>"
 
     def _repr_png_(self) -> bytes:
-        return encode_png(self.figure(), _NOTEBOOK_SIDE)
+        return notebook_png(self.figure(), _NOTEBOOK_SIDE)
 
     @cached_property
     def _alternatives(self) -> list[Segmentation]:

@@ -10,6 +10,7 @@ _PACKAGES = {
     "arviz": "arviz",
     "fit": "scikit-learn scipy",
     "geo": "rasterio",
+    "heic": "pi-heif",
     "plot": "matplotlib",
     "tiled": '"dask[array]" zarr',
 }

@@ -126,7 +126,7 @@ def _paint_regions(
 ) -> NDArray[np.uint8]:
     tint = Image.fromarray(palette.take(labels, axis=0))
     picture = np.array(Image.blend(grey, tint, _TINT))
-    picture[np.logical_or(*find_boundaries(labels, 1))] = 255
+    picture[find_boundaries(labels)] = 255
     return picture
 
 

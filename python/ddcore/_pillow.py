@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from ._blocks import row_blocks
 from ._files import FilePath
 from ._pixels import check_size
-from ._reading import assemble
+from ._raster import assemble, split_alpha, undo_orientation
 
 _PNG_BIT_DEPTH_OFFSET = 24
 
@@ -43,8 +44,8 @@ def from_pillow(picture: Image.Image, orientation: Any = 1) -> NDArray[Any]:
         picture = _to_srgb(picture)
     transparent = picture.has_transparency_data
     mode = ("L" if picture.mode in ("1", "L", "LA", "La") else "RGB") + "A" * transparent
-    bands = np.atleast_3d(np.asarray(picture if picture.mode == mode else picture.convert(mode)))
-    return _split_alpha(bands, orientation)
+    converted = picture if picture.mode == mode else picture.convert(mode)
+    return split_alpha(_upright_bands(converted, orientation))
 
 
 def read_orientation(picture: Image.Image) -> Any:
@@ -57,16 +58,26 @@ def read_orientation(picture: Image.Image) -> Any:
         return 1
 
 
+def _upright_bands(picture: Image.Image, orientation: Any) -> NDArray[np.uint8]:
+    """Strip by strip, so that the copies that Pillow makes stay in the cache."""
+    is_turned, down, across = undo_orientation(orientation)
+    height, width = picture.size if is_turned else picture.size[::-1]
+    bands = np.empty((height, width, len(picture.mode)), np.uint8)
+    for rows in row_blocks(bands):
+        start, stop, _ = rows.indices(height)
+        strip = picture.crop((start, 0, stop, width) if is_turned else (0, start, width, stop))
+        if is_turned:
+            strip = strip.transpose(Image.Transpose.TRANSPOSE)
+        if across < 0:
+            strip = strip.transpose(Image.Transpose.FLIP_LEFT_RIGHT)
+        bands[::down][rows] = np.atleast_3d(np.asarray(strip))
+    return bands
+
+
 def _decode_png(data: bytes, orientation: Any) -> NDArray[Any]:
     import imagecodecs
 
-    return _split_alpha(np.atleast_3d(imagecodecs.png_decode(data)), orientation)
-
-
-def _split_alpha(bands: NDArray[Any], orientation: Any) -> NDArray[Any]:
-    if bands.shape[2] in (2, 4):
-        return assemble(bands[..., :-1], bands[..., -1] == 0, orientation)
-    return assemble(bands, None, orientation)
+    return split_alpha(np.atleast_3d(imagecodecs.png_decode(data)), orientation)
 
 
 def _to_srgb(picture: Image.Image) -> Image.Image:

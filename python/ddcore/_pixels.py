@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._blocks import by_blocks, copy_of, row_blocks
+from ._blocks import any_band, by_blocks, copy_of, row_blocks
 from ._checks import check_array, check_count, check_mask, check_number
 from ._units import Units, sample_pixels, to_core_type
 
@@ -74,7 +74,7 @@ def prepare_pixels(
 
     valid = None if mask is None else check_mask(mask, bands.shape[:2])
     if hidden is not None:
-        shown = by_blocks(lambda rows: ~rows.any(axis=2), _bands_last(hidden, axis))
+        shown = by_blocks(lambda rows: ~any_band(rows), _bands_last(hidden, axis))
         valid = shown if valid is None else valid & shown
     if valid is not None and valid.all():
         valid = None

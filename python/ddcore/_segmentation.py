@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core, _segmentation_file
-from ._drawing import draw_overlay, encode_png
+from ._drawing import draw_overlay, notebook_png
 from ._files import FilePath
 from ._pixels import Pixels, prepare_pixels
 
@@ -128,7 +128,7 @@ class Segmentation:
         return f"<Segmentation of {height} x {width} pixels into {self.n_regions} region{plural}>"
 
     def _repr_png_(self) -> bytes:
-        return encode_png(self.overlay(), _NOTEBOOK_SIDE)
+        return notebook_png(self.overlay(), _NOTEBOOK_SIDE)
 
 
 def read_only(array: NDArray[_Scalar]) -> NDArray[_Scalar]:

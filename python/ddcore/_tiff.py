@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import os
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from ._files import FilePath
+from ._files import FilePath, decoding
 from ._pixels import check_size
-from ._reading import assemble
+from ._raster import assemble, is_nodata
 
 NODATA_TAG = 42113
 # Pixel scale, tie points, transformation, the three of the key directory, and RPC coefficients.
@@ -24,6 +26,8 @@ def read_tiff(path: FilePath) -> NDArray[Any]:
     with tifffile.TiffFile(path) as tiff:
         if not tiff.series:
             raise ValueError("it holds no image")
+        if tiff.pages.first.is_dng:
+            raise ValueError("it is a camera's raw file; develop it into a JPEG or a TIFF")
         series = tiff.series[0]
         page = series.keyframe
         order = _axis_order(series.axes, series.shape)
@@ -35,12 +39,14 @@ def read_tiff(path: FilePath) -> NDArray[Any]:
             return _render(path)
         bands = series.asarray().transpose(order).reshape(*shape[:2], -1)
 
-        hidden = np.zeros(shape[:2], bool)
+        hidden = _masked_beside(path, bands.shape[:2])
+        nodata = _nodata_values(path, page, bands.shape[2])
         extras = enumerate(page.extrasamples, -len(page.extrasamples))
         if alphas := [band for band, kind in extras if kind in _ALPHAS]:
-            bands, hidden = np.delete(bands, alphas[-1], axis=2), bands[..., alphas[-1]] == 0
-        if (nodata := page.tags.valueof(NODATA_TAG)) is not None:
-            hidden |= _is_nodata(bands, float(str(nodata).replace(",", ".")))
+            hidden |= bands[..., alphas[-1]] == 0
+            bands = np.delete(bands, alphas[-1], axis=2)
+            del nodata[alphas[-1]]
+        hidden |= is_nodata(bands, nodata)
         for other in tiff.series[1:]:
             if other.keyframe.is_mask and other.shape == hidden.shape:
                 hidden |= other.asarray() == 0
@@ -80,12 +86,26 @@ def _axis_order(axes: str, shape: tuple[int, ...]) -> list[int]:
     return [axes.index("Y"), axes.index("X"), *others]
 
 
-def _is_nodata(bands: NDArray[Any], nodata: float) -> NDArray[np.bool_]:
-    with np.errstate(over="ignore"):
-        matches = bands == (bands.dtype.type(nodata) if bands.dtype.kind == "f" else nodata)
-    # Real pixels reach 0, or any 8-bit value, in single bands.
-    ordinary = nodata == 0 or bands.dtype == np.uint8
-    return np.asarray(matches.all(axis=2) if ordinary else matches.any(axis=2))
+def _nodata_values(path: FilePath, page: tifffile.TiffPage, count: int) -> list[float | None]:
+    """A TIFF holds one for all bands, so GDAL keeps those of single bands in a file beside it."""
+    texts = [page.tags.valueof(NODATA_TAG)] * count
+    if os.path.isfile(notes := f"{os.fspath(path)}.aux.xml"):
+        with decoding(notes):
+            for band in ElementTree.parse(notes).iterfind("PAMRasterBand[NoDataValue]"):
+                texts[int(band.attrib["band"]) - 1] = band.findtext("NoDataValue")
+    return [None if text is None else float(str(text).replace(",", ".")) for text in texts]
+
+
+def _masked_beside(path: FilePath, size: tuple[int, ...]) -> NDArray[np.bool_]:
+    """The pixels that GDAL's mask file hides, if there is one."""
+    if not os.path.isfile(mask := f"{os.fspath(path)}.msk"):
+        return np.zeros(size, bool)
+    with decoding(mask), tifffile.TiffFile(mask) as tiff:
+        # Planes, depth, rows, columns, samples.
+        layers = tiff.pages.first.asarray(squeeze=False)
+        if layers.shape[2:4] != size:
+            raise ValueError(f"it has {layers.shape[2:4]} pixels, and its image has {size}")
+        return np.asarray(~layers.all(axis=(0, 1, 4)))
 
 
 def _as_shown(bands: NDArray[Any], page: tifffile.TiffPage) -> NDArray[Any]:

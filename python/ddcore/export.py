@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ._checks import check_array, check_count
 from ._files import FilePath, write_atomically, write_table
+from ._png import encode_png
 from ._reading import is_tiff
 from ._segmentation import Segmentation
 
@@ -72,13 +73,29 @@ def write_probability(
     _write_tiff(path, array.astype(np.float32, copy=False), _geo_tags(like))
 
 
-def write_picture(path: FilePath, picture: NDArray[Any]) -> None:
-    """Write a picture, such as `Segmentation.overlay` returns, as a PNG."""
-    from PIL import Image
+def write_picture(path: FilePath, picture: ArrayLike) -> None:
+    """Write a picture or a mask as a PNG.
 
+    Parameters
+    ----------
+    path : str or path-like
+        The file to write.
+    picture : (H, W) or (H, W, C) array of uint8, uint16 or bool
+        Grey, RGB, or either with alpha, such as `Segmentation.overlay` returns.
+        A mask, such as ``labels == 3``, becomes black and white.
+    """
+    array = check_array("picture", picture)
+    if array.dtype == bool:
+        array = np.multiply(array, 255, dtype=np.uint8)
+    if array.dtype.type not in (np.uint8, np.uint16):
+        raise TypeError(
+            f"picture must be of uint8, uint16 or bool, not {array.dtype}; "
+            "convert it, or use write_labels or write_probability"
+        )
+    if array.ndim not in (2, 3) or array.size == 0 or np.atleast_3d(array).shape[2] > 4:
+        raise ValueError(f"picture has shape {array.shape}; it must be (H, W) or (H, W, 1 to 4)")
     with write_atomically(path) as file:
-        # At higher levels, compressing a photograph takes longer than segmenting it.
-        Image.fromarray(picture).save(file, "PNG", compress_level=1)
+        file.write(encode_png(array))
 
 
 def write_csv(path: FilePath, segmentation: Segmentation) -> None:

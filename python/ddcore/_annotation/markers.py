@@ -15,7 +15,8 @@ from PIL import Image, PngImagePlugin
 from .._colouring import label_colours
 from .._files import decoding, write_atomically
 from .._pillow import read_orientation
-from .._reading import assemble, is_tiff, read_image
+from .._raster import assemble
+from .._reading import is_tiff, read_image
 from .strokes import count_blends, find_inks, name_colours
 
 Box: TypeAlias = tuple[int, int, int, int]

@@ -102,8 +102,8 @@ class View:
         marked = marks != 0
         shown = marks if labels is None else labels[rows].take(columns, axis=1)
         layer = _TINTS.take(np.where(marked, marks, shown))[..., None].view(np.uint8)
-        layer[marked | np.logical_or(*find_boundaries(shown, 1)), 3] = 255
-        layer[np.logical_or(*find_boundaries(marked, 1)) & ~marked] = _RIM
+        layer[marked | find_boundaries(shown), 3] = 255
+        layer[find_boundaries(marked) & ~marked] = _RIM
         picture = Image.fromarray(layer)
         if markers.box is not None:
             ends = np.reshape(markers.box, (2, 2)) * self.zoom + self._corner - first

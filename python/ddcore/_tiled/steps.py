@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._blocks import any_band
 from .._pixels import CoreImage
 from .._units import sample_pixels, to_core_type
 from . import jogs, sampling
@@ -110,12 +111,12 @@ def _unpack(job: Job, block: Any, mask: Any) -> tuple[NDArray[Any], NDArray[np.b
     values = np.asarray(block)
     valid = np.ones(values.shape[:2], bool) if mask is None else np.asarray(mask)[..., 0] != 0
     if np.ma.is_masked(block):
-        valid &= ~block.mask.any(axis=2)
+        valid &= ~any_band(block.mask)
     if job.nodata is not None and np.isnan(job.nodata):
-        valid &= ~np.isnan(values).any(axis=2)
+        valid &= ~any_band(np.isnan(values))
     elif job.nodata is not None:
         with np.errstate(over="ignore"):
-            valid &= (values != job.nodata).any(axis=2)
+            valid &= any_band(values != job.nodata)
     return values, valid
 
 

@@ -7,39 +7,16 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
 from .. import __version__
-from . import (
-    activity,
-    annotate,
-    cut,
-    demo,
-    detect,
-    explore,
-    infer,
-    label,
-    learn,
-    segment,
-    tiled,
-    train,
-)
 from .batch import EXPECTED_ERRORS, describe
 
-_COMMANDS = {
-    "segment": segment,
-    "explore": explore,
-    "annotate": annotate,
-    "cut": cut,
-    "train": train,
-    "label": label,
-    "learn": learn,
-    "detect": detect,
-    "tiled": tiled,
-    "infer": infer,
-    "activity": activity,
-    "demo": demo,
-}
+_COMMANDS = (
+    *("segment", "explore", "annotate", "cut", "train", "label"),
+    *("learn", "detect", "tiled", "infer", "activity", "demo"),
+)
 _USAGE_ERROR = 2
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
@@ -50,21 +27,29 @@ class _Parser(argparse.ArgumentParser):
         self.exit(_USAGE_ERROR, f"{self.prog}: {message} (see {self.prog} --help)\n")
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Runs a command line, by default the process's own, and returns its exit status."""
+def build_parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
+    """The parser of these subcommands, by default all. It loads the modules of no others."""
     parser = _Parser(prog="ddcore", description="Bayesian image segmentation.")
     parser.add_argument("--version", action="version", version=f"ddcore {__version__}")
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, module in _COMMANDS.items():
-        module.add_arguments(
-            commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
-        )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in names:
+        module = import_module(f".{name}", __name__)
+        command = commands.add_parser(name, help=module.SUMMARY, description=module.SUMMARY)
+        command.set_defaults(run=module.run)
+        module.add_arguments(command)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs a command line, by default the process's own, and returns its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = build_parser([name for name in words[:1] if name in _COMMANDS] or _COMMANDS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A file's name need not be valid text, nor fit the encoding of a log on Windows.
         sys.stdout.reconfigure(errors="backslashreplace")
-    arguments = parser.parse_args(argv)
+    arguments = parser.parse_args(words)
     try:
-        return int(_COMMANDS[arguments.command].run(arguments))
+        return int(arguments.run(arguments))
     except BrokenPipeError:
         # The reader has gone, as `head` does. Python would complain when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

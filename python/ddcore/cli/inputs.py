@@ -11,9 +11,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 _IMAGE_SUFFIXES = frozenset(
-    {".avif", ".bmp", ".gif", ".jfif", ".jp2", ".jpeg", ".jpg", ".pbm", ".pgm", ".png"}
-    | {".pnm", ".ppm", ".tif", ".tiff", ".webp"}
+    {".avif", ".bmp", ".gif", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpeg", ".jpg", ".mpo"}
+    | {".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
 )
+# Synology drives keep their thumbnails in "@eaDir".
+_HIDDEN = (".", "@eaDir")
 _OUTPUT_KINDS = (".labels", ".overlay", ".ensemble", ".probability", ".classes")
 
 
@@ -50,9 +52,11 @@ def walk_images(folder: Path, output: Path, kept: Iterable[str] = ()) -> Iterato
     skipped = output.resolve()
     for parent, folders, names in os.walk(folder, onerror=unreadable.append):
         folders[:] = sorted(
-            name for name in folders if name[0] != "." and Path(parent, name).resolve() != skipped
+            name
+            for name in folders
+            if not name.startswith(_HIDDEN) and Path(parent, name).resolve() != skipped
         )
-        for file in (Path(parent, name) for name in sorted(names) if name[0] != "."):
+        for file in (Path(parent, name) for name in sorted(names) if not name.startswith(_HIDDEN)):
             if file.suffix.lower() in _IMAGE_SUFFIXES and not file.stem.endswith(kinds):
                 yield file
     # Each fails in its turn as a bad file does, and the rest go on.

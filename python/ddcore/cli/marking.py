@@ -70,7 +70,7 @@ def check_outputs(inputs: Sequence[Path | None], paths: Iterable[Path]) -> None:
 
 def write_mask(path: Path, labels: NDArray[np.int32]) -> None:
     """Writes label 1 as white, and all else as black."""
-    export.write_picture(path, (labels == 1) * np.uint8(255))
+    export.write_picture(path, labels == 1)
 
 
 def _parse_colours(text: str) -> list[str]:
