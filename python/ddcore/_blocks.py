@@ -43,4 +43,4 @@ def any_band(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """`flags.any(axis=2)`, at which numpy is ten times slower if that axis is short."""
     if flags.shape[2] > _FEW_BANDS:
         return np.asarray(flags.any(axis=2))
-    return reduce(np.logical_or, np.moveaxis(flags, 2, 0))
+    return np.asarray(reduce(np.logical_or, np.moveaxis(flags, 2, 0)))

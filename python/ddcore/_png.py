@@ -17,7 +17,7 @@ _CHUNK_BYTES = 2**20
 
 def encode_png(picture: NDArray[Any]) -> bytes:
     """The file of an (H, W) or (H, W, 1 to 4) array of uint8 or uint16."""
-    from imagecodecs import deflate_encode
+    from imagecodecs import deflate_encode, zlibng_encode
 
     height, width, channels = np.atleast_3d(picture).shape
     big_endian = np.ascontiguousarray(picture, picture.dtype.newbyteorder(">"))
@@ -26,7 +26,9 @@ def encode_png(picture: NDArray[Any]) -> bytes:
     filtered = np.empty((height, 1 + rows.shape[1]), np.uint8)
     filtered[:, 0], filtered[0, 1:] = _FILTER_UP, rows[0]
     np.subtract(rows[1:], rows[:-1], out=filtered[1:, 1:])
-    stream = memoryview(deflate_encode(filtered, level=1))
+    # zlib-ng is the faster by far on labels and masks, and libdeflate on photographs.
+    data: Any = filtered
+    stream = zlibng_encode(data, level=2) if channels == 1 else deflate_encode(data, level=1)
 
     header = struct.pack(">IIBB3x", width, height, 8 * picture.itemsize, _COLOUR_TYPES[channels])
     parts = [stream[at : at + _CHUNK_BYTES] for at in range(0, len(stream), _CHUNK_BYTES)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -35,15 +36,20 @@ def split_alpha(bands: NDArray[Any], orientation: Any = 1) -> NDArray[Any]:
 
 def is_nodata(bands: NDArray[Any], nodata: Sequence[float | None]) -> NDArray[np.bool_]:
     """The pixels that are missing, given the nodata value of each band that has one."""
-    declared = [band for band, value in enumerate(nodata) if value is not None]
+    declared = {band: value for band, value in enumerate(nodata) if value is not None}
     if not declared:
         return np.zeros(bands.shape[:2], bool)
-    with np.errstate(over="ignore"):
-        values = np.array(nodata, bands.dtype if bands.dtype.kind == "f" else float)
     # Real pixels reach 0, or any 8-bit value, in single bands.
-    if bands.dtype == np.uint8 or not values[declared].any():
-        return by_blocks(lambda rows: ~any_band((rows != values) & ~np.isnan(values)), bands)
-    return by_blocks(lambda rows: any_band(rows == values), bands)
+    is_ordinary = bands.dtype == np.uint8 or not any(declared.values())
+
+    def missing(rows: NDArray[Any]) -> Any:
+        matches = (rows[..., band] == value for band, value in declared.items())
+        return reduce(np.logical_and if is_ordinary else np.logical_or, matches)
+
+    with np.errstate(over="ignore"):
+        if bands.dtype.kind == "f":
+            declared = {band: bands.dtype.type(value) for band, value in declared.items()}
+        return by_blocks(missing, bands)
 
 
 def undo_orientation(orientation: Any) -> tuple[bool, int, int]:
