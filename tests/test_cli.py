@@ -129,7 +129,7 @@ def test_bad_usage_gets_one_line(command, create, line, cause):
 def test_geojson_without_rasterio_says_what_to_install(command, create, monkeypatch):
     create("a.png")
     monkeypatch.setitem(sys.modules, "rasterio", None)
-    monkeypatch.delitem(sys.modules, "ddcore._polygons", raising=False)
+    monkeypatch.delitem(sys.modules, "ddcore._geo.geojson", raising=False)
     status, _, err = command("segment a.png -o out --geojson")
     assert status == 2
     assert "pip install rasterio" in err

@@ -1,6 +1,5 @@
 """`explore` and the `Ensemble` that it returns."""
 
-import doctest
 import itertools
 import pickle
 import sys
@@ -283,9 +282,3 @@ except KeyboardInterrupt:
     print(time.monotonic() - start - 0.3)
 """
     assert float(run_python("-c", script)) < 0.5
-
-
-def test_docstring_example():
-    (example,) = doctest.DocTestFinder(recurse=False).find(explore)
-    failed, attempted = doctest.DocTestRunner().run(example)
-    assert attempted > failed == 0

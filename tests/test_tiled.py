@@ -230,7 +230,7 @@ def test_any_input_gives_a_partition(shape, dtype, share, region_size):
         (da.zeros((9, 9), dtype=complex), {}, "complex"),
         (zarr.group(), {}, "group of arrays"),
         (zarr.zeros((10**8, 10**8), chunks=(1000, 1000)), {}, "tiles .* over the limit"),
-        ("scan.zarr", {}, "from_zarr"),
+        ("scan.zarr", {}, "open_image"),
         (da.zeros((9, 9)), {"mask": np.ones((9, 8), bool)}, "mask has shape"),
         (da.zeros((9, 9)), {"region_size": None}, "region_size"),
         (da.zeros((9, 9)), {"region_size": 1e4}, "region_size"),

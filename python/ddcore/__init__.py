@@ -11,7 +11,7 @@ from ._posterior import Posterior
 from ._reading import read_image
 from ._segment import segment
 from ._segmentation import Segmentation
-from ._tiled import segment_tiled
+from ._tiled import open_image, segment_tiled
 
 if TYPE_CHECKING:
     from . import diverse, export, graphical, interactive, metrics, scene, templates
@@ -39,6 +39,7 @@ __all__ = [
     "graphical",
     "interactive",
     "metrics",
+    "open_image",
     "read_image",
     "scene",
     "segment",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from numbers import Integral, Real
 from typing import Any
 
@@ -35,6 +36,17 @@ def check_text(name: str, value: Any) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{name} must be a string, not {value!r}")
     return value
+
+
+def check_switch(name: str, value: Any) -> bool | None:
+    if value is not None and not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True, False or None, not {value!r}")
+    return None if value is None else bool(value)
+
+
+def check_path(name: str, value: Any) -> None:
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError(f"{name} must be a string or a Path, not {type(value).__name__}")
 
 
 def check_array(name: str, value: Any, kinds: str = "biuf") -> NDArray[Any]:
@@ -76,6 +88,14 @@ def check_mask(mask: Any, size: tuple[int, ...]) -> NDArray[np.bool_]:
     array = check_plane("mask", mask, size, "biu")
     numbers = np.atleast_1d(array.view(np.uint8) if array.dtype == bool else array)
     return by_blocks(lambda rows: rows != 0, numbers).reshape(size)
+
+
+def check_labels(labels: Any) -> NDArray[np.int32]:
+    """A label image, as files hold one."""
+    array = check_array("labels", labels, "iu")
+    if array.ndim != 2 or array.size == 0 or not 0 <= array.min() <= array.max() < 2**31:
+        raise ValueError("labels must be a 2-D array of values from 0 to 2**31 - 1")
+    return as_native(array, np.int32)
 
 
 def as_ids(labels: NDArray[Any]) -> NDArray[np.uint32]:

@@ -9,7 +9,7 @@ _PACKAGES = {
     "annotate": "matplotlib",
     "arviz": "arviz",
     "fit": "scikit-learn scipy",
-    "geo": "rasterio",
+    "geo": "rasterio pyogrio shapely",
     "heic": "pi-heif",
     "plot": "matplotlib",
     "tiled": '"dask[array]" zarr',

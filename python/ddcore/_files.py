@@ -26,18 +26,31 @@ def decoding(path: FilePath) -> Iterator[None]:
 @contextmanager
 def write_atomically(path: FilePath) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is complete."""
-    partial = os.path.join(os.path.dirname(path), f".ddcore-{os.urandom(8).hex()}.partial")
+    partial = _partial_beside(path)
     try:
-        with open(partial, "xb") as file:
-            yield file
-        os.replace(partial, path)
-    except OSError as error:
-        if error.errno is None:
-            raise
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+        with _naming(path):
+            with open(partial, "xb") as file:
+                yield file
+            os.replace(partial, path)
     finally:
         with suppress(OSError):
             os.unlink(partial)
+
+
+@contextmanager
+def build_atomically(path: FilePath) -> Iterator[str]:
+    """The same for a library that wants a name, and may make a folder or other files beside it."""
+    import shutil
+
+    folder = os.path.abspath(_partial_beside(path))
+    try:
+        with _naming(path):
+            os.mkdir(folder)
+        yield (partial := os.path.join(folder, os.path.basename(path)))
+        with _naming(path):
+            os.replace(partial, path)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def write_table(path: FilePath, columns: Mapping[str, Iterable[Any]]) -> None:
@@ -48,3 +61,18 @@ def write_table(path: FilePath, columns: Mapping[str, Iterable[Any]]) -> None:
     csv.writer(text).writerows([columns, *zip(*columns.values(), strict=True)])
     with write_atomically(path) as file:
         file.write(text.getvalue().encode())
+
+
+def _partial_beside(path: FilePath) -> str:
+    return os.path.join(os.path.dirname(path), f".ddcore-{os.urandom(8).hex()}.partial")
+
+
+@contextmanager
+def _naming(path: FilePath) -> Iterator[None]:
+    """Makes the system's errors name the user's path, and not a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None

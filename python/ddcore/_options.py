@@ -13,7 +13,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._checks import as_ids, check_array, check_count, check_number, check_plane, check_text
+from ._bands import BandScaling, choose_scaling
+from ._checks import (
+    as_ids,
+    check_array,
+    check_count,
+    check_number,
+    check_plane,
+    check_switch,
+    check_text,
+)
 from ._pixels import CoreImage, Pixels, check_range, prepare_pixels
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -26,6 +35,17 @@ class Prior:
     A partition costs ``region + area * |R|**0.9 + complexity * parameters`` for each
     region R, and ``length`` for each pixel of boundary, as measured in an image of
     481 x 321 pixels.
+
+    Attributes
+    ----------
+    region : float, optional
+        The cost of each region. More gives fewer regions.
+    length : float, optional
+        The cost of each pixel of boundary. More gives smoother boundaries.
+    area : float, optional
+        The weight of ``|R|**0.9``. More favours a few large regions over even ones.
+    complexity : float, optional
+        The cost of each parameter of a region's model. More favours the simple models.
 
     Examples
     --------
@@ -52,6 +72,7 @@ class ModelOptions(TypedDict, total=False):
     channel_axis: int | None
     rgb: bool | None
     data_range: tuple[float, float] | None
+    standardize: bool | None
     cues: str
     models: Iterable[str] | None
     prior: Prior | None
@@ -67,6 +88,7 @@ class Inputs:
 
     pixels: Pixels
     options: dict[str, Any]
+    scaling: BandScaling | None = None
 
     def posterior(self, exact: bool) -> _core.Posterior:
         edges, features, atoms = (self.options[name] for name in ("edges", "features", "atoms"))
@@ -75,12 +97,13 @@ class Inputs:
     @property
     def image(self) -> CoreImage:
         options = self.options
-        return self.pixels.values, options["mask"], options["rgb"], options["data_range"]
+        values = self.scaling.apply(self.pixels.values) if self.scaling else self.pixels.values
+        return values, options["mask"], options["rgb"], options["data_range"]
 
     def snapshot(self) -> Inputs:
         """These inputs, safe from later changes to the user's arrays."""
         arrays = {k: v.copy() for k, v in self.options.items() if isinstance(v, np.ndarray)}
-        return Inputs(self.pixels.snapshot(), self.options | arrays)
+        return Inputs(self.pixels.snapshot(), self.options | arrays, self.scaling)
 
 
 def build_posterior(image: Any, exact: bool, /, **options: Any) -> tuple[_core.Posterior, Pixels]:
@@ -98,6 +121,7 @@ def check_inputs(
     channel_axis: int | None = -1,
     rgb: bool | None = None,
     data_range: tuple[float, float] | None = None,
+    standardize: bool | None = None,
     cues: str = "auto",
     models: Iterable[str] | None = None,
     prior: Prior | None = None,
@@ -116,6 +140,10 @@ def check_inputs(
     if prior is not None and not isinstance(prior, Prior):
         raise TypeError(f"prior must be a ddcore.Prior, such as Prior(length=2.0), not {prior!r}")
     ends = None if data_range is None else check_range(data_range)
+    if standardize := check_switch("standardize", standardize):
+        if rgb or ends:
+            raise ValueError("standardize=True scales each band itself; omit rgb and data_range")
+        rgb = False
     pixels, valid = prepare_pixels(
         image, mask=mask, channel_axis=channel_axis, rgb=rgb, data_range=ends
     )
@@ -134,7 +162,9 @@ def check_inputs(
         "atoms": None if atoms is None else as_ids(check_plane("atoms", atoms, size, "biu")),
         "workers": None if workers is None else check_count("workers", workers),
     }
-    return Inputs(pixels, options)
+    return Inputs(
+        pixels, options, None if ends else choose_scaling(pixels.values, valid, standardize)
+    )
 
 
 def shows_model_options(function: _Function) -> _Function:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._blocks import any_band, by_blocks, copy_of, row_blocks
-from ._checks import check_array, check_count, check_mask, check_number
+from ._checks import check_array, check_count, check_mask, check_number, check_switch
 from ._units import Units, sample_pixels, to_core_type
 
 _MAX_VALUES = 2**34
@@ -65,8 +65,7 @@ def prepare_pixels(
     bands = _bands_last(array, axis)
     n_bands = bands.shape[2]
     check_size(*bands.shape)
-    if rgb is not None and not isinstance(rgb, bool | np.bool_):
-        raise TypeError(f"rgb must be True, False or None, not {rgb!r}")
+    rgb = check_switch("rgb", rgb)
     if rgb and n_bands not in (1, 3):
         raise ValueError(
             f"rgb=True needs 3 channels, but image has {n_bands}; select them, as in image[..., :3]"

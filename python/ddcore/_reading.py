@@ -8,6 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from ._checks import check_path
 from ._files import FilePath, decoding
 
 _TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -37,8 +38,7 @@ def read_image(path: FilePath) -> NDArray[Any]:
     ValueError
         If it is not an image, is damaged, is a volume or is too large.
     """
-    if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"path must be a string or a Path, not {type(path).__name__}")
+    check_path("path", path)
     head = _head(path)
     with decoding(path):
         # Each decoder is loaded only when a file needs it.

@@ -56,6 +56,10 @@ def segment(
         Three channels are taken for RGB unless this is False.
     data_range : (low, high), optional
         The values of black and white. By default they are estimated from the image.
+    standardize : bool, optional
+        True gives each band the same spread, for bands of unlike units; they are then not
+        RGB. Tables keep the image's own units. By default all bands share one scale, with
+        a warning if that silences half of them.
     cues : {"auto", "learned", "classic"}
         Where edges and features come from.
     models : list of str, optional

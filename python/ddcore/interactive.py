@@ -61,6 +61,7 @@ class Canvas:
             channel_axis=channel_axis,
             rgb=rgb,
             data_range=data_range,
+            standardize=False,
             cues=cues,
             region_size=region_size,
             workers=workers,

@@ -257,3 +257,4 @@ _PAINTERS: dict[str, _Painter] = {
     "mixed": _paint_mixed,
 }
 KINDS = tuple(_PAINTERS)
+"""The kinds of scene that `draw_scene` takes."""

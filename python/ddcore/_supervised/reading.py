@@ -59,6 +59,7 @@ class Reading:
 
     def inputs(self, image: Any, mask: ArrayLike | None, workers: int | None) -> Inputs:
         options = {k: v for k, v in vars(self).items() if k not in ("bands", "units")}
+        options["standardize"] = False
         inputs = check_inputs(image, mask=mask, workers=workers, **options)
         if self.bands not in (None, found := bands_of(inputs)):
             wanted, found_text = (

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._checks import check_count, check_number, check_path, check_switch, check_text
 from .._extras import needs_extra
+from .._files import FilePath
 from .._options import Prior, check_inputs, draw_seed
 from .._pixels import check_range
 
@@ -25,6 +28,7 @@ def segment_tiled(
     channel_axis: int | None = -1,
     rgb: bool | None = None,
     data_range: tuple[float, float] | None = None,
+    standardize: bool | None = None,
     cues: str = "auto",
     effort: str = "default",
     models: Iterable[str] | None = None,
@@ -43,6 +47,7 @@ def segment_tiled(
     ----------
     image : dask.array.Array, zarr.Array, xarray.DataArray, numpy.memmap or array_like
         Grey or with channels, as for `segment`. Its chunks may be masked arrays.
+        `open_image` gives one from a file.
     region_size : float
         The typical width of a region in pixels, up to 3,000.
     mask : (H, W) array of bool, optional
@@ -53,7 +58,7 @@ def segment_tiled(
         The most pixels along a tile's side. By default a tile takes 0.5 to 2 GB.
     workers : int or None
         The threads of each task. Dask runs the tasks side by side.
-    scale, channel_axis, rgb, data_range, cues, effort, models, prior, rng
+    scale, channel_axis, rgb, data_range, standardize, cues, effort, models, prior, rng
         As for `segment`.
 
     Returns
@@ -70,7 +75,7 @@ def segment_tiled(
     2
     """
     with needs_extra("tiled", "segment_tiled"):
-        from . import graph, sources
+        from . import graph, sources, steps
 
     if region_size is None:
         raise TypeError("region_size must be a number: tiles cannot take it from the image's size")
@@ -84,9 +89,43 @@ def segment_tiled(
         scale=scale,
         rgb=rgb,
         data_range=data_range,
+        standardize=standardize,
         cues=cues,
         models=models,
         prior=prior,
         workers=workers,
     )
-    return graph.labels(bands, mask, nodata, data_range, inputs, effort, tile_size, draw_seed(rng))
+    job = steps.Job(
+        options=inputs.options,
+        effort=check_text("effort", effort),
+        seed=draw_seed(rng),
+        nodata=None if nodata is None else check_number("nodata", nodata),
+        data_range=None if data_range is None else (low, high),
+        standardize=False if data_range else check_switch("standardize", standardize),
+    )
+    inputs.posterior(False).segment(job.effort, job.seed, None)
+    side = None if tile_size is None else check_count("tile_size", tile_size)
+    return graph.labels(bands, mask, job, side)
+
+
+def open_image(path: FilePath) -> dask.array.Array:
+    """Open an image of any size without reading it, for `segment_tiled`.
+
+    Parameters
+    ----------
+    path : str or path-like
+        A Zarr array, which needs the `tiled` extra; or a GeoTIFF, a VRT mosaic or another
+        raster that GDAL reads, which need the `geo` extra too.
+
+    Returns
+    -------
+    dask.array.Array
+        A raster is (H, W) or (H, W, B), and masked as by `read_image`. A Zarr array keeps
+        its axes, except that one with more than three loses the leading ones of length 1.
+    """
+    with needs_extra("tiled", "open_image"):
+        from . import files
+
+    check_path("path", path)
+    is_raster = os.path.isfile(path) and not os.fspath(path).endswith(".zip")
+    return files.open_raster(path) if is_raster else files.open_zarr(path)

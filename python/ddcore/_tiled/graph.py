@@ -18,9 +18,6 @@ from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
 from .. import _core
-from .._checks import check_count, check_number, check_text
-from .._options import Inputs
-from .._pixels import check_range
 from . import sampling, sources, steps
 from .rereading import read_again
 
@@ -30,27 +27,9 @@ _SIDES = ((-1, 0), (1, 0), (0, -1), (0, 1))
 _LEAST_BATCH, _MOST_BATCH = 8, 128
 
 
-def labels(
-    bands: da.Array,
-    mask: Any,
-    nodata: float | None,
-    data_range: tuple[float, float] | None,
-    inputs: Inputs,
-    effort: str,
-    tile_size: int | None,
-    seed: int,
-) -> da.Array:
-    inputs.posterior(False).segment(check_text("effort", effort), seed, None)
-    side = None if tile_size is None else check_count("tile_size", tile_size)
-    tiling, cuts, halo, patch_side = _core.plan_tiles(bands.shape, inputs.options, side)
+def labels(bands: da.Array, mask: Any, job: steps.Job, side: int | None) -> da.Array:
+    tiling, cuts, halo, patch_side = _core.plan_tiles(bands.shape, job.options, side)
     sides = tuple(tuple(np.diff(axis).tolist()) for axis in cuts)
-    job = steps.Job(
-        options=inputs.options,
-        effort=effort,
-        seed=seed,
-        nodata=None if nodata is None else check_number("nodata", nodata),
-        data_range=None if data_range is None else check_range(data_range),
-    )
 
     layers = [bands] if mask is None else [bands, sources.as_mask(mask, bands.shape[:2])]
     tiles = [layer.rechunk((*sides, -1), method="tasks") for layer in layers]

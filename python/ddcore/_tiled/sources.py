@@ -19,7 +19,7 @@ _CHUNK_BYTES = 64 << 20
 def as_bands(image: Any, channel_axis: int | None) -> da.Array:
     """The image as a lazy array with its bands last."""
     if isinstance(image, str | bytes | os.PathLike):
-        raise TypeError("image must be an array, not a path; open it with dask.array.from_zarr")
+        raise TypeError("image must be an array, not a path; open it with ddcore.open_image(path)")
     array = lazy("image", image, "biuf")
     axis = find_channel_axis(array.shape, channel_axis)
     bands: da.Array = _one_band(array) if axis is None else da.moveaxis(array, axis, 2)
@@ -56,14 +56,15 @@ class _Stored:
         return np.asanyarray(self.array[box])
 
 
+def choose_chunks(shape: tuple[int, ...], stored: Any, bands: int = 1) -> tuple[Any, ...]:
+    """Chunks that are made of the `stored` ones, for an array with so many values an entry."""
+    sizes, limit = "auto" if all(shape) else -1, _CHUNK_BYTES // bands
+    return tuple(da.core.normalize_chunks(sizes, shape, limit, np.int32, stored))
+
+
 def _chunked(array: Any) -> da.Array:
-    chunks = da.core.normalize_chunks(
-        "auto" if all(array.shape) else -1,
-        array.shape,
-        limit=_CHUNK_BYTES,
-        dtype=np.int32,
-        previous_chunks=getattr(array, "shards", None) or getattr(array, "chunks", None),
-    )
+    stored = getattr(array, "shards", None) or getattr(array, "chunks", None)
+    chunks = choose_chunks(array.shape, stored)
     source = array if type(array) in (np.ndarray, np.ma.MaskedArray) else _Stored(array)
     meta = np.empty((0,) * len(array.shape), array.dtype)
     # Hashing a large array for a name would read all of it.

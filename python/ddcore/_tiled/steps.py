@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._bands import BandScaling, choose_scaling
 from .._blocks import any_band
 from .._pixels import CoreImage
 from .._units import sample_pixels, to_core_type
@@ -28,6 +30,7 @@ class Job:
     seed: int
     nodata: float | None
     data_range: tuple[float, float] | None
+    standardize: bool | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,7 @@ class Survey:
     core: bytes
     typical: NDArray[Any]
     """Pixels from which every tile chooses the same units. Grey stored as RGB has one band."""
+    scaling: BandScaling | None
 
 
 class Runs(NamedTuple):
@@ -68,15 +72,18 @@ def survey(job: Job, tiling: bytes, sample: sampling.Sample) -> Survey:
     if strip is None:
         strip = np.zeros((1, 1, bands), sample.squares.dtype)
     typical = sample_pixels(strip[..., :bands], None)[None]
-    whole = _for_core(job, typical, strip, np.ones(strip.shape[:2], bool))
-    patches = [_for_core(job, typical, values, valid) for _, values, valid in sample.patches]
-    return Survey(_core.survey_tiles(tiling, whole, patches or [whole], job.options), typical)
+    scaling = choose_scaling(to_core_type(typical, None, job.data_range)[0], None, job.standardize)
+    convert = partial(_for_core, job, typical, scaling)
+    whole = convert(strip, np.ones(strip.shape[:2], bool))
+    patches = [convert(values, valid) for _, values, valid in sample.patches]
+    core = _core.survey_tiles(tiling, whole, patches or [whole], job.options)
+    return Survey(core, typical, scaling)
 
 
 def segment(
     job: Job, index: int, survey: Survey, block: Any, mask: Any = None
 ) -> tuple[Runs, bytes]:
-    window = _for_core(job, survey.typical, *_unpack(job, block, mask))
+    window = _for_core(job, survey.typical, survey.scaling, *_unpack(job, block, mask))
     pieces, fringe = _core.segment_tile(
         survey.core, index, window, job.options, (job.effort, job.seed), PROGRESS.get()
     )
@@ -121,9 +128,15 @@ def _unpack(job: Job, block: Any, mask: Any) -> tuple[NDArray[Any], NDArray[np.b
 
 
 def _for_core(
-    job: Job, typical: NDArray[Any], values: NDArray[Any], valid: NDArray[np.bool_]
+    job: Job,
+    typical: NDArray[Any],
+    scaling: BandScaling | None,
+    values: NDArray[Any],
+    valid: NDArray[np.bool_],
 ) -> CoreImage:
     bands = typical.shape[2]
     converted, units = to_core_type(values[..., :bands], valid, job.data_range, like=typical)
+    if scaling:
+        converted = scaling.apply(converted)
     ends = job.data_range and (units.to_core(job.data_range[0]), units.to_core(job.data_range[1]))
     return converted, None if valid.all() else valid, job.options["rgb"], ends

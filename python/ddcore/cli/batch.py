@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -184,6 +185,7 @@ def configure_decoders() -> None:
     Image.MAX_IMAGE_PIXELS = None
     for name in ("tifffile", "imagecodecs", "PIL"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
+    warnings.filterwarnings("ignore", "Dataset has no geotransform")
 
 
 def _real_path(path: Path) -> str:

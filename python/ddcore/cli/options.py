@@ -10,7 +10,10 @@ import numpy as np
 
 from .. import Prior, _core, segment
 
-_OPTIONS = ("scale", "region_size", "effort", "cues", "models", "rgb", "data_range", "prior", "rng")
+_OPTIONS = (
+    *("scale", "region_size", "effort", "cues", "models", "prior", "rng"),
+    *("rgb", "data_range", "standardize"),
+)
 
 
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +33,11 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         help="costs to override, from region, length, area, complexity",
     )
     add_image_arguments(add)
+    add(
+        "--standardize",
+        action=argparse.BooleanOptionalAction,
+        help="give each band the same spread, for bands of unlike units",
+    )
     add("--seed", dest="rng", type=int, metavar="N", help="random seed (default: 0)")
 
 

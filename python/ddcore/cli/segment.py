@@ -16,6 +16,7 @@ _ENDINGS = {
     "overlay": ".overlay.png",
     "csv": ".regions.csv",
     "geojson": ".regions.geojson",
+    "gpkg": ".regions.gpkg",
     "save": ".segmentation.npz",
 }
 
@@ -25,7 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("outputs beside STEM.labels.png or .tif").add_argument
     add("--no-overlay", dest="overlay", action="store_false", help="omit STEM.overlay.png")
     add("--csv", action="store_true", help="STEM.regions.csv: the table of regions")
-    add("--geojson", action="store_true", help="STEM.regions.geojson: polygons (needs rasterio)")
+    add("--geojson", action="store_true", help="STEM.regions.geojson: polygons, for the web")
+    add("--gpkg", action="store_true", help="STEM.regions.gpkg: polygons and statistics, for a GIS")
     add("--save", action="store_true", help="STEM.segmentation.npz, for Segmentation.load")
     add_model_arguments(parser)
 
@@ -33,9 +35,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     options = model_options(arguments)
     wanted = {kind: ending for kind, ending in _ENDINGS.items() if getattr(arguments, kind)}
-    if "geojson" in wanted:
-        # Without rasterio, fail now and not after each file's work.
-        importlib.import_module("ddcore._polygons")
+    # Without the geo extra, fail now and not after each file's work.
+    for kind, module in (("geojson", "geojson"), ("gpkg", "geopackage")):
+        if kind in wanted:
+            importlib.import_module(f"ddcore._geo.{module}")
 
     def process(task: Task) -> str:
         # Files are read with their bands last, however unlike an image their shape is.
@@ -47,6 +50,8 @@ def run(arguments: argparse.Namespace) -> int:
             **options,
         )
         paths = {kind: task.output(ending) for kind, ending in wanted.items()}
+        if "gpkg" in paths:
+            export.write_geopackage(paths["gpkg"], result, like=task.source)
         if "overlay" in paths:
             export.write_picture(paths["overlay"], result.overlay())
         if "csv" in paths:

@@ -1,4 +1,4 @@
-"""`ddcore tiled`: labels for a Zarr array that need not fit in memory."""
+"""`ddcore tiled`: labels for an image that need not fit in memory."""
 
 from __future__ import annotations
 
@@ -9,23 +9,24 @@ from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import Any
 
-from .. import segment_tiled
+from .. import export, open_image, segment_tiled
 from .._cores import available_cores
 from .._extras import needs_extra
-from .._files import decoding
+from .._files import build_atomically
+from .batch import configure_decoders
 from .options import add_model_arguments, model_options, positive_integer
 
-SUMMARY = "Segment a Zarr array of any size, tile by tile, into a Zarr array of labels."
+SUMMARY = "Segment a GeoTIFF or a Zarr array of any size, tile by tile."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("input", type=Path, metavar="INPUT", help="a Zarr array, such as scan.zarr or scan.zarr/0")
-    add("-o", "--output", required=True, type=Path, metavar="ZARR", help="where the labels go")
+    add("input", type=Path, metavar="INPUT", help="a GeoTIFF, a VRT, or a Zarr array: scan.zarr/0")
+    add("-o", "--output", required=True, type=Path, metavar="PATH", help="labels: .tif, or Zarr")
+    add("--gpkg", type=Path, metavar="FILE", help="also write polygons, with bands' statistics")
     add("--channel-axis", type=int, default=-1, metavar="N", help="axis of the bands (default: -1)")
     add("--nodata", type=float, metavar="VALUE", help="the value of masked pixels; may be nan")
     add("--tile-size", type=positive_integer, metavar="PIXELS", help="the longest side of a tile")
@@ -37,59 +38,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     with needs_extra("tiled", "ddcore tiled"):
         import dask
-        import zarr  # noqa: F401
+        import zarr
         from tqdm.dask import TqdmCallback
 
-        from .._tiled import sources
-
-    options, output = model_options(arguments), arguments.output
+    options, output, polygons = model_options(arguments), arguments.output, arguments.gpkg
     if "region_size" not in options:
         raise ValueError("--region-size is required: it sets the level of detail of all tiles")
-    if os.path.lexists(output):
-        raise ValueError(f"{output} exists; remove it, or choose another name with -o")
-    image = sources.lazy("image", _Input(arguments.input), "biuf")
-    if image.ndim > 3:
-        # OME-Zarr keeps axes of time and depth even for one plane.
-        image = image.squeeze(tuple(i for i, side in enumerate(image.shape[:-2]) if side == 1))
+    configure_decoders()
+    is_tiff = output.suffix.lower() in (".tif", ".tiff")
+    like = arguments.input if arguments.input.is_file() else None
+    # What can fail for want of an extra or a map does so now, and not after the work.
+    if is_tiff:
+        import_module("ddcore._geo.raster")
+    if polygons:
+        from .._geo.geopackage import open_mapped
+
+        if not (is_tiff and like and polygons.suffix.lower() == ".gpkg"):
+            raise ValueError("--gpkg needs a name that ends in .gpkg, a GeoTIFF, and -o NAME.tif")
+        open_mapped(like)
+    outputs = [output, *[polygons] * bool(polygons)]
+    for path in filter(os.path.lexists, outputs):
+        raise ValueError(f"{path} exists; remove it, or choose another name")
     labels = segment_tiled(
-        image,
+        open_image(arguments.input),
         channel_axis=arguments.channel_axis,
         nodata=arguments.nodata,
         tile_size=arguments.tile_size,
         **options,
     )
 
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with (
-        TemporaryDirectory(".partial", ".ddcore-", output.parent) as folder,
-        _threads(arguments.workers or available_cores()) as pool,
-        TqdmCallback(disable=arguments.quiet or None, leave=False),
-    ):
-        unfinished = os.path.join(folder, "labels")
-        stored = labels.to_zarr(unfinished, compute=False)
-        _, count = dask.compute(stored, labels.max(), scheduler=pool)
-        os.rename(unfinished, output)
+    for path in outputs:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    with build_atomically(output) as unfinished:
+        store = f"{unfinished}.zarr" if is_tiff else unfinished
+        with (
+            _threads(arguments.workers or available_cores()) as pool,
+            TqdmCallback(disable=arguments.quiet or None, leave=False),
+        ):
+            stored = labels.to_zarr(store, compute=False)
+            _, count = dask.compute(stored, labels.max(), scheduler=pool)
+        if is_tiff:
+            export.write_labels(unfinished, zarr.open_array(store, mode="r"), like=like)
+    if polygons:
+        export.write_geopackage(polygons, output, like=arguments.input)
     if not arguments.quiet:
-        print(f"{count} region{'' if count == 1 else 's'} in {output}")
+        print(f"{count} region{'' if count == 1 else 's'} in {' and '.join(map(str, outputs))}")
     return 0
-
-
-class _Input:
-    """A Zarr array whose errors, even of one damaged chunk, name it."""
-
-    def __init__(self, path: Path) -> None:
-        import zarr
-
-        with decoding(path):
-            array = zarr.open(os.fspath(path), mode="r")
-            if isinstance(array, zarr.Group):
-                raise ValueError(f"it is a group; add the name of an array: {sorted(array.keys())}")
-        self.path, self.array, self.shape, self.dtype = path, array, array.shape, array.dtype
-        self.chunks = getattr(array, "shards", None) or array.chunks
-
-    def __getitem__(self, box: Any) -> Any:
-        with decoding(self.path):
-            return self.array[box]
 
 
 @contextmanager

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._extras import needs_extra
-from ._files import FilePath
+from .._extras import needs_extra
+from .._files import FilePath
 
 with needs_extra("geo", "GeoJSON"):
     import rasterio

@@ -1,0 +1,1 @@
+"""Rasters and polygons on the map, by way of GDAL. All of it needs the `geo` extra."""
