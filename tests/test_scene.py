@@ -223,7 +223,7 @@ def test_ctrl_c_while_reading_leaves_the_other_images_unread():
         ((IMAGES, TRUTHS[:2]), ValueError, "4 images and 2 labels"),
         ((NEW, NEW_TRUTH), TypeError, r"for one image, pass \[image\]"),
         (("folder", TRUTHS), TypeError, "images must be a list"),
-        ((["a.png"], [NEW_TRUTH]), TypeError, "index 0: .*read_image"),
+        ((["a.png"], [NEW_TRUTH]), FileNotFoundError, "a.png"),
         (([NEW, NEW], [NEW_TRUTH, NEW_TRUTH.T]), ValueError, "index 1: labels has shape"),
         (([NEW], [NEW]), ValueError, "one class a pixel"),
         (([NEW], [NEW_TRUTH / 2]), ValueError, "holds 0.5"),

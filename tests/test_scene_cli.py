@@ -98,6 +98,20 @@ def test_colours_can_be_ignored_and_named_and_are_kept(command):
     assert [(legend == colour).all(axis=2).any() for colour in COLOURS] == [True] * 3 + [False]
 
 
+@pytest.mark.parametrize(
+    ("save", "ignore", "classes"),
+    [(palette, 255, [0, 1, 2]), (coloured, "red", [1, 2]), (bilevel, 255, [0, 255])],
+)
+def test_python_takes_the_same_files(command, save, ignore, classes):
+    write_labels(save)
+    images, labels = (sorted(Path(folder).iterdir()) for folder in ("images", "labels"))
+    model = SceneLabeler().fit(images, labels, ignore)
+    assert model.classes.tolist() == classes
+    command(TRAIN + " --ignore red" * (ignore == "red"))
+    command("label model.npz new.png -o out")
+    assert_array_equal(model.overlay(NEW, model.predict(NEW)), read_image("out/new.overlay.png"))
+
+
 def test_any_name_is_drawn(command):
     command(TRAIN)
     model, pictures = SceneLabeler.load("model.npz"), set()

@@ -70,21 +70,27 @@ def draw_figure(
 
 
 def draw_classes(
-    values: NDArray[Any], indices: NDArray[Any], names: Sequence[str], palette: NDArray[np.uint8]
+    values: NDArray[Any],
+    labels: NDArray[Any],
+    classes: NDArray[np.int32],
+    names: Sequence[str],
+    palette: NDArray[np.uint8],
 ) -> NDArray[np.uint8]:
     """An (H, W, B) image tinted by class, beside a legend of the classes that it holds.
 
-    `indices` counts into `names` and `palette` from 1, and is 0 where the image is masked.
+    `names` and `palette` follow the sorted `classes`. Other labels are shown as masked.
     """
-    longest = max(indices.shape)
+    longest = max(labels.shape)
     zoom = min(max(longest, _CLASSES_SIDES[0]), _CLASSES_SIDES[1]) / longest
-    size = tuple(max(round(zoom * side), _SHORTEST_SIDE) for side in indices.shape)
-    shown = _pick(indices, size)
+    size = tuple(max(round(zoom * side), _SHORTEST_SIDE) for side in labels.shape)
+    picked = _pick(labels, size)
+    places = classes.searchsorted(picked).clip(max=len(classes) - 1)
+    shown = np.where(classes[places] == picked, places + 1, 0)
     photograph = Image.fromarray(to_display(_pick(values, size), shown > 0))
     grey = photograph.convert("L").point(_LIFT).convert("RGB")
     picture = _paint_regions(grey, shown, np.pad(palette, [(1, 0), (0, 0)]))
     paint_masked(picture, shown > 0, 1)
-    areas = np.bincount(indices.ravel(), minlength=len(names) + 1)[1:]
+    areas = np.bincount(shown.ravel(), minlength=len(names) + 1)[1:]
     held = np.flatnonzero(areas).tolist()
     entries = [(names[index], palette[index], areas[index] / areas.sum()) for index in held]
     legend = draw_legend(entries, size[0], max(_FONT_SIZE, max(size) // 50), _INK, _FAINT_INK)

@@ -14,9 +14,7 @@ from PIL import Image, PngImagePlugin
 
 from .._colouring import label_colours
 from .._files import decoding, write_atomically
-from .._pillow import read_orientation
-from .._raster import assemble
-from .._reading import is_tiff, read_image
+from .._layers import read_layer
 from .strokes import count_blends, find_inks, name_colours
 
 Box: TypeAlias = tuple[int, int, int, int]
@@ -58,36 +56,12 @@ def was_saved_here(path: Path) -> bool:
         return _KEY in picture.info
 
 
-def read_layer(
-    path: Path, shape: tuple[int, ...]
-) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None, str | None]:
-    """A file that lies over an image: (H, W, B) values, clear pixels, palette indices and notes."""
-    shown = read_image(path)
-    with decoding(path):
-        if shown.shape[:2] != shape:
-            turned = " (it looks turned by 90 degrees)" * (shown.shape[1::-1] == shape)
-            raise ValueError(
-                f"it has {shown.shape[0]} x {shown.shape[1]} pixels and the image has "
-                f"{shape[0]} x {shape[1]}{turned}; save the whole layer, at the image's size"
-            )
-        values, clear = np.atleast_3d(np.ma.getdata(shown)), np.ma.getmaskarray(shown)
-        clear = np.atleast_3d(clear)[..., 0]
-        indices, notes = None, None
-        if is_tiff(path):
-            indices = _tiff_indices(path)
-        else:
-            with Image.open(path) as picture:
-                indices, clear = _inspect(picture, clear)
-                notes = picture.info.get(_KEY)
-    return values, clear, indices, notes
-
-
 def read_markers(path: Path, shape: tuple[int, ...], colours: Sequence[str] = ()) -> Markers:
     """The markers for an image of this shape. `colours` names those of labels 1, 2 and so on."""
     values, clear, indices, notes = read_layer(path, shape)
     with decoding(path):
-        if notes and not colours and (indices is not None or values.shape[2] == 1):
-            return _restore(values[..., 0] if indices is None else indices, json.loads(notes))
+        if _KEY in notes and not colours and (indices is not None or values.shape[2] == 1):
+            return _restore(values[..., 0] if indices is None else indices, json.loads(notes[_KEY]))
         if not colours and (labels := _as_labels(values, clear, indices)) is not None:
             return Markers(labels)
         labels, inks = find_inks(values, clear, colours)
@@ -99,35 +73,6 @@ def _restore(labels: NDArray[Any], notes: dict[str, Any]) -> Markers:
         raise ValueError(f"its markers have format version {notes['version']}; upgrade ddcore")
     box = notes["box"] and tuple(notes["box"])
     return Markers(labels.astype(np.int32), box, max(int(notes["choice"]), 0))
-
-
-def _tiff_indices(path: Path) -> NDArray[Any] | None:
-    import tifffile
-
-    with tifffile.TiffFile(path) as tiff:
-        page = tiff.pages.first
-        upright = page.tags.valueof("Orientation", 1) == 1
-        return (
-            page.asarray() if upright and page.photometric == tifffile.PHOTOMETRIC.PALETTE else None
-        )
-
-
-def _inspect(picture: Image.Image, clear: NDArray[Any]) -> tuple[NDArray[Any] | None, NDArray[Any]]:
-    """What `read_image` drops: a palette's indices, and the pixels that are mostly transparent."""
-    if picture.format in ("JPEG", "MPO"):
-        raise ValueError("JPEG smears the values of strokes and labels; save them as PNG")
-    orientation = read_orientation(picture)
-
-    def upright(plane: Image.Image) -> NDArray[Any]:
-        return assemble(np.atleast_3d(np.asarray(plane)), None, orientation)
-
-    indices = upright(picture) if picture.mode == "P" else None
-    if clear.any() and picture.mode in ("P", "LA", "RGBA"):
-        alpha = upright(picture.convert("RGBA").getchannel("A"))
-        clear = alpha <= alpha.max() // 3
-        # Soft edges in a palette show that it was made by quantising colours.
-        indices = indices if np.isin(alpha, (0, alpha.max())).all() else None
-    return indices, clear
 
 
 def _as_labels(

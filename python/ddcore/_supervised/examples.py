@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from .._checks import check_array
 from .._cores import available_cores
 from .._options import Inputs
+from .._reading import read_image
 from .reading import Reading
 
 _ROWS = 240_000
@@ -48,8 +49,6 @@ class Examples:
     workers: int | None
 
     def __post_init__(self) -> None:
-        self.images = _as_sequence("images", self.images)
-        self.labels = _as_sequence(self.name, self.labels)
         self.reading = replace(self.reading, bands=None)
         if len(self.images) != len(self.labels) or not len(self.images):
             raise ValueError(
@@ -75,10 +74,12 @@ class Examples:
 
         def one(index: int) -> list[_Found]:
             image, labels = self.images[index], self.labels[index]
+            where = image if is_path(image) else f"at index {index}"
+            image = read_image(image) if is_path(image) else image
             try:
                 return [work(view) for view in self._views(index, image, labels)]
             except (ValueError, TypeError) as error:
-                raise type(error)(f"at index {index}: {error}") from None
+                raise type(error)(f"{where}: {error}") from None
 
         first, *others = range(len(self)) if indices is None else indices
         found, threads = one(first), self.workers or available_cores()
@@ -113,7 +114,10 @@ class Examples:
         # Networks give masks a channel, and OpenCV reads grey files as three.
         if array.ndim == 3 and array.shape[:2] == size and array.size:
             if (known & (array != array[..., :1])).any():
-                raise ValueError(f"{name} has colours; it needs one class a pixel, as a number")
+                raise ValueError(
+                    f"{name} has colours; it needs one class a pixel, as a number. "
+                    "Or pass the paths of the label files, whose palettes and colours are decoded"
+                )
             array, known = array[..., 0], np.asarray(known.all(axis=2))
         if array.shape != size:
             raise ValueError(f"{name} has shape {array.shape}; it needs one class a pixel, {size}")
@@ -133,13 +137,17 @@ class Examples:
         return np.where(known, classes, np.int32(-1))
 
 
+def is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
 def _turned(plane: NDArray[Any], step: int) -> NDArray[Any]:
     return np.ascontiguousarray(plane[:, ::step])
 
 
-def _as_sequence(name: str, values: Any) -> Sequence[Any]:
+def as_sequence(name: str, values: Any) -> Sequence[Any]:
     if isinstance(values, str | bytes | os.PathLike | Mapping) or not np.iterable(values):
-        raise TypeError(f"{name} must be a list of arrays, not a {type(values).__name__}")
+        raise TypeError(f"{name} must be a list of arrays or paths, not a {type(values).__name__}")
     if isinstance(values, np.ndarray) and values.dtype != object and values.ndim < 3:
         raise TypeError(f"{name} must be a list of arrays; for one image, pass [image], [labels]")
     indexed = isinstance(values, Sequence | np.ndarray)

@@ -6,20 +6,13 @@ import argparse
 import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
-
-import numpy as np
-from numpy.typing import NDArray
 
 from .. import export, read_image
 from .._archive import saved_kind
-from .._colouring import class_colours
-from .._pixels import prepare_pixels
+from ..graphical import FigureGround
+from ..scene import SceneLabeler
 from .batch import Task, add_batch_arguments, run_batch
 from .options import positive_integer
-
-if TYPE_CHECKING:
-    from .._supervised.labeler import Labeler
 
 SUMMARY = "Give each pixel of image files a class, with a model from `ddcore train`."
 
@@ -35,18 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from .._figure import draw_classes
-    from ..graphical import FigureGround
-    from ..scene import SceneLabeler
-
     is_figure = saved_kind(arguments.model) == "FigureGround"
     model = FigureGround.load(arguments.model) if is_figure else SceneLabeler.load(arguments.model)
     if is_figure and arguments.k > 1:
         raise ValueError(f"{arguments.model} is a figure-ground model, with one answer; omit -k")
     # Files are read with their bands last, wherever the training arrays had theirs.
     model._reading = replace(model._reading, channel_axis=2)
-    classes, palette = model.classes, _palette(model)
-    names = [f"{value}  {model.names.get(value, '')}".strip() for value in classes.tolist()]
+    classes = model.classes
     if model.ignore < 0:
         # Label files hold no negative numbers.
         spare = (value for value in (255, 65535, *range(256)) if value not in classes)
@@ -66,22 +54,10 @@ def run(arguments: argparse.Namespace) -> int:
         for labels, (path, overlay) in zip(found[::-1], paths[::-1], strict=True):
             task.progress(1.0)
             if arguments.overlay:
-                values = prepare_pixels(image, channel_axis=2)[0].values
-                indices = np.where(labels == model.ignore, 0, classes.searchsorted(labels) + 1)
-                export.write_picture(overlay, draw_classes(values, indices, names, palette))
+                export.write_picture(overlay, model.overlay(image, labels))
             export.write_labels(path, labels, like=task.source, nodata=model.ignore)
         others = f", and {len(found) - 1} more" if arguments.k > 1 else ""
         return f"{paths[0][0]}{others}"
 
     outputs = [[".classes.png", ".classes.tif"], *[[_OVERLAY]] * arguments.overlay]
     return run_batch(arguments, process, outputs)
-
-
-def _palette(model: Labeler) -> NDArray[np.uint8]:
-    from PIL import ImageColor
-
-    palette = class_colours(len(model.classes))
-    for index, value in enumerate(model.classes.tolist()):
-        if value in model.colours:
-            palette[index] = ImageColor.getrgb(model.colours[value])[:3]
-    return palette

@@ -4,11 +4,8 @@ from __future__ import annotations
 
 import argparse
 import csv
-import re
 import sys
-from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from .. import read_image
 from .batch import configure_decoders, describe
@@ -52,9 +49,9 @@ def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from .._legend import format_share
+    from .._supervised.coding import LabelFiles, check_masks, survey
     from ..graphical import FigureGround
     from ..scene import SceneLabeler
-    from .coding import Coding, check_masks, survey
 
     options = ("cues", "region_size", "rgb", "data_range", "rng", "workers", "mirror")
     given = {name: value for name in options if (value := getattr(arguments, name)) is not None}
@@ -67,18 +64,17 @@ def run(arguments: argparse.Namespace) -> int:
     bar = not arguments.quiet and sys.stderr.isatty()
 
     # Every bad file is named now, and not one at a time, minutes into the work.
-    shapes, surveys = [], []
+    surveys = []
     for image, labels in tqdm(pairs, "checking", leave=False, unit="file", disable=not bar):
         try:
-            shapes.append(read_image(image).shape[:2])
-            surveys.append(survey(labels, shapes[-1]))
+            surveys.append(survey(labels, read_image(image).shape[:2]))
         except (OSError, ValueError) as error:
             tqdm.write(f"ddcore: {describe(error)}", sys.stderr)
     if failures := len(pairs) - len(surveys):
         raise ValueError(f"{failures} of {len(pairs)} pairs cannot be used; mend or remove them")
     if arguments.figure_ground and arguments.ignore is None:
-        check_masks(surveys)
-    coding = Coding(surveys, arguments.ignore)
+        check_masks(surveys, "--ignore ")
+    coding = LabelFiles(surveys, arguments.ignore, "--ignore")
     model.names, model.colours = coding.name(arguments.names), coding.colours
     for value, area in zip(coding.classes, coding.areas, strict=True):
         words = f"class {value}", model.colours.get(value), model.names.get(value)
@@ -86,34 +82,12 @@ def run(arguments: argparse.Namespace) -> int:
             share = format_share(area / sum(coding.areas))
             print(f"{' '.join(filter(None, words))}: {share} of the labelled pixels", flush=True)
 
-    try:
-        model.fit(
-            _OnDemand(len(pairs), lambda index: read_image(pairs[index][0])),
-            _OnDemand(len(pairs), lambda index: coding.read(pairs[index][1], shapes[index])),
-            coding.ignore,
-            progress=bar,
-        )
-    except ValueError as error:
-        cause = re.sub(r"^at index (\d+)", lambda at: str(pairs[int(at[1])][0]), str(error))
-        raise ValueError(cause) from None
+    model.fit([image for image, _ in pairs], coding, progress=bar)
     model.save(arguments.output)
     if not arguments.quiet:
         count = f"{len(pairs)} image{'' if len(pairs) == 1 else 's'}"
         print(f"{arguments.output}: {len(model.classes)} classes from {count}")
     return 0
-
-
-class _OnDemand(Sequence[Any]):
-    """A sequence that keeps none of its items."""
-
-    def __init__(self, count: int, load: Callable[[int], Any]) -> None:
-        self._count, self._load = count, load
-
-    def __len__(self) -> int:
-        return self._count
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._load(index)
 
 
 def _pair(image_folder: Path, label_folder: Path) -> list[tuple[Path, Path]]:

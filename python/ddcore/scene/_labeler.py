@@ -12,6 +12,7 @@ from .. import _core
 from .._archive import Arrays, Format
 from .._checks import check_count
 from .._extras import needs_extra
+from .._files import FilePath
 from .._options import progress_callback
 from .._supervised.examples import View
 from .._supervised.labeler import Labeler, checked_ignore
@@ -37,7 +38,6 @@ _FORMAT = Format(
     },
 )
 _WEIGHTS = {"atoms": 0.7, "region": 4e-4, "border": 0.003, "neighbours": 0.007}
-MOST_CLASSES = 255
 _DESCRIBING = 0.75
 """The share of the time of fitting that goes into describing the images."""
 
@@ -79,8 +79,8 @@ class SceneLabeler(Labeler):
     def fit(
         self,
         images: Iterable[Any],
-        labels: Iterable[ArrayLike],
-        ignore: int = 255,
+        labels: Iterable[ArrayLike | FilePath],
+        ignore: int | str = 255,
         *,
         progress: bool | Callable[[float], None] = False,
     ) -> SceneLabeler:
@@ -88,18 +88,22 @@ class SceneLabeler(Labeler):
 
         Parameters
         ----------
-        images : sequence of array_like
+        images : sequence of array_like, or of paths
             Of any sizes. Each is read once and let go, so a sequence may load them on demand.
-        labels : sequence of (H, W) arrays of int
-            Each pixel's class, from 0, or `ignore`. A few strokes a class will do.
-        ignore : int
-            The value of unlabelled pixels.
+        labels : sequence of (H, W) arrays of int, or of paths
+            Each pixel's class, from 0, or `ignore`. A few strokes a class will do. Files are
+            read as by ``ddcore train``: greys and a shared palette's indices are the classes,
+            and colours become 1, 2, ... and are kept in `colours`.
+        ignore : int or str
+            The value of unlabelled pixels; for files, a colour such as "black" will do too.
+            Files that hold 255 and just one other value are masks, in which both are classes.
         progress : bool or callable
             As for `ddcore.segment`.
         """
         with needs_extra("fit", "SceneLabeler.fit"):
             from .._supervised.classifiers import fit_perceptron, usual_penalty
             from . import _fitting
+        from .._supervised.coding import MOST_CLASSES
 
         examples = self._examples(images, labels, "labels", checked_ignore(ignore))
 
@@ -132,7 +136,15 @@ class SceneLabeler(Labeler):
         return self
 
     def predict(self, image: Any, *, mask: ArrayLike | None = None) -> NDArray[np.int32]:
-        """(H, W): each pixel's class, and `ignore` where it is masked."""
+        """(H, W): each pixel's class, and `ignore` where it is masked.
+
+        Parameters
+        ----------
+        image : array_like
+            Of any size, with the bands of the training images.
+        mask : (H, W) array of bool, optional
+            True where pixels count.
+        """
         return self.alternatives(image, 1, mask=mask).labels
 
     def predict_proba(self, image: Any, *, mask: ArrayLike | None = None) -> NDArray[np.float32]:
@@ -140,6 +152,11 @@ class SceneLabeler(Labeler):
 
         They are those of its atom and its selected region. `predict` also weighs the
         neighbours, so now and then it differs from the likeliest class.
+
+        Parameters
+        ----------
+        image, mask
+            As for `predict`.
         """
         model, scene = self._model(), self._scene(image, mask)
         [found] = scene.label(model, "selection", 1)
@@ -151,6 +168,13 @@ class SceneLabeler(Labeler):
 
         `ddcore.diverse` can choose among them. Energies are in nats a pixel, and the features
         are those named by `FEATURES`, then each class's share of the image.
+
+        Parameters
+        ----------
+        image, mask
+            As for `predict`.
+        k : int
+            The most labelings to return.
         """
         model, scene = self._model(), self._scene(image, mask)
         found = scene.label(model, "selection", check_count("k", k))

@@ -49,8 +49,8 @@ class FigureGround(Labeler):
     def fit(
         self,
         images: Iterable[Any],
-        masks: Iterable[ArrayLike],
-        ignore: int | None = None,
+        masks: Iterable[Any],
+        ignore: int | str | None = None,
         *,
         progress: bool | Callable[[float], None] = False,
     ) -> FigureGround:
@@ -58,13 +58,14 @@ class FigureGround(Labeler):
 
         Parameters
         ----------
-        images : sequence of array_like
+        images : sequence of array_like, or of paths
             Of any sizes. None is kept, so a sequence may load them on demand.
-        masks : sequence of (H, W) arrays of bool or int
+        masks : sequence of (H, W) arrays of bool or int, or of paths
             The figure is True, or one value above 0. Other whole numbers from 0 are classes of
             their own, up to 32.
-        ignore : int, optional
+        ignore : int or str, optional
             The value of unlabelled pixels, such as the 128 of a trimap; -1 for none.
+            Files, and the colours that they may ignore, are as for `SceneLabeler.fit`.
         progress : bool or callable
             As for `ddcore.segment`.
         """

@@ -1,21 +1,20 @@
-"""How a folder of label files says which class is which: by number, or by colour."""
+"""How label files say which class is which: by number, or by colour."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._annotation.markers import read_layer
 from .._core import MAX_FIGURE_CLASSES
-from .._files import decoding
-from ..scene._labeler import MOST_CLASSES
+from .._files import FilePath, decoding
+from .._layers import read_layer
 
+MOST_CLASSES = 255
 Kind = Literal["index", "grey", "colour"]
 _PREFERRED: list[tuple[Kind, ...]] = [("index",), ("grey",), ("index", "grey"), ("colour",)]
 """The first of these that serves every file is taken."""
@@ -25,13 +24,16 @@ _PREFERRED: list[tuple[Kind, ...]] = [("index",), ("grey",), ("index", "grey"), 
 class Survey:
     """What one label file holds."""
 
+    path: FilePath
     areas: dict[Kind, dict[int, int]]
     """For each way in which it can be read, the number of pixels with each code."""
     palette: dict[int, int]
     """The colour of each index in use."""
 
 
-def read_codes(path: Path, shape: tuple[int, ...]) -> tuple[dict[Kind, NDArray[Any]], NDArray[Any]]:
+def _read_codes(
+    path: FilePath, shape: tuple[int, ...] | None
+) -> tuple[dict[Kind, NDArray[Any]], NDArray[Any]]:
     """A label file in each way in which it can be read, and its transparent or nodata pixels."""
     values, clear, indices, _ = read_layer(path, shape)
     planes: dict[Kind, NDArray[Any]] = {} if indices is None else {"index": indices}
@@ -48,8 +50,8 @@ def read_codes(path: Path, shape: tuple[int, ...]) -> tuple[dict[Kind, NDArray[A
     return planes, clear
 
 
-def survey(path: Path, shape: tuple[int, ...]) -> Survey:
-    planes, clear = read_codes(path, shape)
+def survey(path: FilePath, shape: tuple[int, ...] | None = None) -> Survey:
+    planes, clear = _read_codes(path, shape)
     areas, palette = {}, {}
     for kind, plane in planes.items():
         codes, firsts, counts = np.unique(plane[~clear], return_index=True, return_counts=True)
@@ -62,24 +64,30 @@ def survey(path: Path, shape: tuple[int, ...]) -> Survey:
         if kind == "index":
             colours = planes["colour"][~clear][firsts]
             palette = dict(zip(codes.tolist(), colours.tolist(), strict=True))
-    return Survey(areas, palette)
+    return Survey(path, areas, palette)
 
 
-def check_masks(surveys: Sequence[Survey]) -> None:
+def check_masks(surveys: Sequence[Survey], option: str = "ignore=") -> None:
     """Among greys, 255 is the figure, which must not be ignored as it is among class numbers."""
     values = {value for each in surveys for value in each.areas.get("grey", ())}
     greys = sorted(value for value in values if MAX_FIGURE_CLASSES <= value < 255)
     if greys and values >= {0, 255}:
         raise ValueError(
             f"the masks hold 0, 255 and greys such as {greys[0]}; save them without smoothing, or "
-            f"say what is unlabelled, as in --ignore {greys[0]}, or --ignore '' for nothing"
+            f"say what is unlabelled, as in {option}{greys[0]}, or {option}-1 for nothing"
         )
 
 
-class Coding:
-    """The classes that some label files hold, given what the user said to ignore."""
+class LabelFiles(Sequence[NDArray[np.int32]]):
+    """The classes that some files hold, read on demand, given what the user said to ignore.
 
-    def __init__(self, surveys: Sequence[Survey], ignored: Sequence[str] | None) -> None:
+    `option` is how the user says that, for errors.
+    """
+
+    def __init__(
+        self, surveys: Sequence[Survey], ignored: Sequence[str] | None, option: str = "ignore"
+    ) -> None:
+        self._paths = [each.path for each in surveys]
         palettes = {pair for each in surveys for pair in each.palette.items()}
         palette = dict(palettes)
         # Programs that shrink PNG files give each its own palette, whose indices mean nothing.
@@ -98,7 +106,8 @@ class Coding:
             areas.update(self._chosen(each.areas))
 
         if ignored is not None:
-            skipped = [self._code("--ignore", text) for text in ignored]
+            skipped = [self._code(option, text) for text in ignored if text != "-1"]
+            skipped += [-1] * ("-1" in ignored)
         else:
             # In a mask of 0 and 255, both are classes.
             skipped = [] if self.by_colour or len(areas) == 2 else [255]
@@ -108,7 +117,7 @@ class Coding:
             held = ", ".join(map(self._spell, self._codes[:4])) or "nothing"
             raise ValueError(
                 f"besides what is ignored, the labels hold {held}{', ...' * (len(self._codes) > 4)}"
-                f"; training needs 2 to {MOST_CLASSES} classes, from 0 up (see --ignore)"
+                f"; training needs 2 to {MOST_CLASSES} classes, from 0 up (see {option})"
             )
         self.classes = list(range(1, len(self._codes) + 1)) if self.by_colour else self._codes
         self.ignore = 0 if self.by_colour else skipped[0] if skipped else -1
@@ -120,9 +129,12 @@ class Coding:
             if code in colours
         }
 
-    def read(self, path: Path, shape: tuple[int, ...]) -> NDArray[np.int32]:
+    def __len__(self) -> int:
+        return len(self._paths)
+
+    def __getitem__(self, index: Any) -> Any:
         """Each pixel's class, or `ignore`."""
-        planes, clear = read_codes(path, shape)
+        planes, clear = _read_codes(self._paths[index], None)
         codes = self._chosen(planes)
         places = np.searchsorted(self._codes, codes).clip(max=len(self._codes) - 1)
         known = (np.take(self._codes, places) == codes) & ~clear
