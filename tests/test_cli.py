@@ -167,6 +167,7 @@ def test_a_phones_folder(command, create, monkeypatch):
     monkeypatch.delitem(sys.modules, "ddcore._heif", raising=False)
     status, _, err = command("segment in -o out --no-overlay")
     assert (status, listing("out")) == (1, ["IMG 1-JPG.labels.png", "été/b.labels.png"])
+    assert [p.name for p in ddcore.find_images("in")] == ["IMG 1.HEIC", "IMG 1.JPG", "b.MPO"]
     assert re.search(r"IMG 1\.HEIC: .* pip install pi-heif", err)
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from ._core import __version__
 from ._ensemble import Ensemble
 from ._explore import explore
+from ._folders import find_images
 from ._options import Prior
 from ._posterior import Posterior
 from ._reading import read_image
@@ -36,6 +37,7 @@ __all__ = [
     "diverse",
     "explore",
     "export",
+    "find_images",
     "graphical",
     "interactive",
     "metrics",

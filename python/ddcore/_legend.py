@@ -33,8 +33,8 @@ def draw_legend(
     names = [_one_line(name) for name, _, _ in entries]
     fonts = [_font_for(name, size) for name in names]
     pitch = size * 8 // 5
-    rows = min(max((height - size) // pitch, _FEWEST_ROWS), len(entries))
-    widest = max(font.getlength(name) for font, name in zip(fonts, names, strict=True))
+    rows = min(max((height - size) // pitch, _FEWEST_ROWS), len(entries) or 1)
+    widest = max((font.getlength(n) for font, n in zip(fonts, names, strict=True)), default=0)
     width = round(widest) + 6 * size
     legend = Image.new(
         "RGB", (-(-len(entries) // rows) * width + size, rows * pitch + size), "white"

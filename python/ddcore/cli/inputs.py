@@ -10,13 +10,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-_IMAGE_SUFFIXES = frozenset(
-    {".avif", ".bmp", ".gif", ".heic", ".heif", ".hif", ".jfif", ".jp2", ".jpeg", ".jpg", ".mpo"}
-    | {".pbm", ".pgm", ".png", ".pnm", ".ppm", ".tif", ".tiff", ".webp"}
-)
-# Synology drives keep their thumbnails in "@eaDir".
-_HIDDEN = (".", "@eaDir")
-_OUTPUT_KINDS = (".labels", ".overlay", ".ensemble", ".probability", ".classes")
+from .._folders import walk_images
 
 
 def find_inputs(paths: Iterable[Path], output: Path) -> dict[Path, Path]:
@@ -43,24 +37,6 @@ def _expand_wildcards(paths: Iterable[Path]) -> Iterator[Path]:
         # Brackets stay as they are, so that a missing `a[1].png` is not taken for `a1.png`.
         matches = [] if os.path.lexists(path) else glob.glob(str(path).replace("[", "[[]"))
         yield from sorted(map(Path, matches)) or [path]
-
-
-def walk_images(folder: Path, output: Path, kept: Iterable[str] = ()) -> Iterator[Path]:
-    """The images under a folder, without hidden files and earlier outputs of kinds not `kept`."""
-    kinds = tuple(set(_OUTPUT_KINDS) - set(kept))
-    unreadable: list[OSError] = []
-    skipped = output.resolve()
-    for parent, folders, names in os.walk(folder, onerror=unreadable.append):
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not name.startswith(_HIDDEN) and Path(parent, name).resolve() != skipped
-        )
-        for file in (Path(parent, name) for name in sorted(names) if not name.startswith(_HIDDEN)):
-            if file.suffix.lower() in _IMAGE_SUFFIXES and not file.stem.endswith(kinds):
-                yield file
-    # Each fails in its turn as a bad file does, and the rest go on.
-    yield from (Path(error.filename) for error in unreadable)
 
 
 def _name_outputs(places: dict[Path, Path]) -> dict[Path, Path]:

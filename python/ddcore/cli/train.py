@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 from .. import read_image
+from .._folders import walk_images
 from .batch import configure_decoders, describe
-from .inputs import walk_images
 from .marking import check_outputs
 from .options import add_image_arguments, positive_integer
 

@@ -145,7 +145,9 @@ class SceneLabeler(Labeler):
         mask : (H, W) array of bool, optional
             True where pixels count.
         """
-        return self.alternatives(image, 1, mask=mask).labels
+        model, scene = self._model(), self._scene(image, mask)
+        [found] = scene.label(model, "selection", 1)
+        return self._painted(scene, found["classes"])
 
     def predict_proba(self, image: Any, *, mask: ArrayLike | None = None) -> NDArray[np.float32]:
         """(H, W, C): each pixel's probability of each of `classes`, and 0 where it is masked.
