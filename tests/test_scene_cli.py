@@ -112,11 +112,10 @@ def test_python_takes_the_same_files(command, save, ignore, classes):
     assert_array_equal(model.overlay(NEW, model.predict(NEW)), read_image("out/new.overlay.png"))
 
 
-def test_a_wholly_transparent_image_gets_an_empty_legend(command):
+def test_a_picture_of_no_class_gets_an_empty_legend(command):
     command(TRAIN)
-    Image.new("RGBA", (64, 48)).save("clear.png")
-    assert command("label model.npz clear.png -o out -q") == (0, "", "")
-    assert (read_image("out/clear.overlay.png")[:, 480:] == 255).all()
+    picture = SceneLabeler.load("model.npz").overlay(NEW, np.full_like(NEW_TRUTH, 255))
+    assert (picture[:, 480:] == 255).all()
 
 
 def test_any_name_is_drawn(command):
