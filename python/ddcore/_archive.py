@@ -15,6 +15,7 @@ from ._files import FilePath, decoding, write_atomically
 Header: TypeAlias = dict[str, Any]
 Arrays: TypeAlias = dict[str, NDArray[Any]]
 _Loaded = TypeVar("_Loaded")
+_PROBES, _PROBE_BYTES = 8, 4096
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,19 @@ class Format:
     def save(self, path: FilePath, header: Header, arrays: Mapping[str, Any]) -> None:
         """Writes `header`, which holds JSON values, and those of `arrays` that the form lists."""
         import json
+        import zipfile
 
         stamp = {"format": self._tag, "version": self.version, "written_by": _core.__version__}
         text = np.array(json.dumps(header | stamp))
-        listed: dict[str, Any] = self._checked(arrays)
-        with write_atomically(path) as file:
-            np.savez_compressed(file, header=text, **listed)
+        listed = {"header": text} | self._checked(arrays)
+        with (
+            write_atomically(path) as file,
+            zipfile.ZipFile(file, "w", compresslevel=1) as archive,
+        ):
+            for name, array in listed.items():
+                archive.compression = zipfile.ZIP_DEFLATED if _packs(array) else zipfile.ZIP_STORED
+                with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                    np.save(entry, array, allow_pickle=False)
 
     def load(self, path: FilePath, build: Callable[[Header, Arrays], _Loaded]) -> _Loaded:
         """What `build` makes of a file's header, which has its "version", and its checked arrays.
@@ -86,6 +94,16 @@ def saved_kind(path: FilePath) -> str | None:
     """The name of the class that wrote a file, if one of ours did."""
     with open(path, "rb") as file, decoding(path):
         return str(_opened(file)[0].get("format", "")).removeprefix("ddcore.") or None
+
+
+def _packs(array: NDArray[Any]) -> bool:
+    """Whether a sample shrinks by half. Labels do; photographs do not, and would take long."""
+    import zlib
+
+    data = array.reshape(-1).view(np.uint8)
+    starts = range(0, len(data), max(_PROBE_BYTES, len(data) // _PROBES))
+    sample = b"".join(data[start : start + _PROBE_BYTES].tobytes() for start in starts)
+    return 2 * len(zlib.compress(sample, 1)) < len(sample)
 
 
 def _opened(file: BinaryIO) -> tuple[Header, Mapping[str, Any]]:

@@ -41,7 +41,8 @@ def save(path: FilePath, result: dict[str, Any], pixels: Pixels) -> None:
         **{name: result[name] for name in _SCALARS},
     }
     # What the user masked out stays out of the file.
-    shown = np.where(result["labels"][..., None] > 0, pixels.values, 0)
+    labels, values = result["labels"], pixels.values
+    shown = values if labels.all() else np.where(labels[..., None] > 0, values, 0)
     _FORMAT.save(path, header, result | {"pixels": shown})
 
 

@@ -229,7 +229,14 @@ def _write_tiff(path: FilePath, values: NDArray[Any], tags: list[Any]) -> None:
     import tifffile
 
     with write_atomically(path) as file:
-        tifffile.imwrite(file, values, compression="zlib", extratags=tags, metadata=None)
+        tifffile.imwrite(
+            file,
+            values,
+            compression="zlib",
+            compressionargs={"level": 1},
+            extratags=tags,
+            metadata=None,
+        )
 
 
 def _geo_tags(path: FilePath | None) -> list[Any]:
