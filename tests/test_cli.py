@@ -164,7 +164,7 @@ def test_a_phones_folder(command, create, monkeypatch):
     shutil.copy(Path(__file__).with_name("data") / "turned.heic", "in/IMG 1.HEIC")
     Path("in/IMG 1.MOV").write_bytes(b"a video")
     monkeypatch.setitem(sys.modules, "pi_heif", None)
-    monkeypatch.delitem(sys.modules, "ddcore._heif", raising=False)
+    monkeypatch.delitem(sys.modules, "ddcore._formats.heif", raising=False)
     status, _, err = command("segment in -o out --no-overlay")
     assert (status, listing("out")) == (1, ["IMG 1-JPG.labels.png", "été/b.labels.png"])
     assert [p.name for p in ddcore.find_images("in")] == ["IMG 1.HEIC", "IMG 1.JPG", "b.MPO"]

@@ -31,7 +31,7 @@ def test_labels_are_never_written_wrongly(tmp_path, name, label):
 @pytest.mark.parametrize("dtype", ["u1", "<u2", ">u2"])
 @pytest.mark.parametrize("shape", [(1, 1), (9, 7), (9, 7, 2), (9, 7, 3), (1, 7, 4)])
 def test_libpng_reads_our_pictures(tmp_path, monkeypatch, dtype, shape):
-    monkeypatch.setattr("ddcore._png._CHUNK_BYTES", 50)
+    monkeypatch.setattr("ddcore._formats.png._CHUNK_BYTES", 50)
     picture = np.random.default_rng(0).integers(2**16, size=shape).astype(dtype)[:, ::-1]
     export.write_picture(tmp_path / "a.png", picture)
     assert_array_equal(imagecodecs.png_decode((tmp_path / "a.png").read_bytes()), picture)

@@ -131,6 +131,17 @@ def tiff(case, path):
     tifffile.imwrite(path, image(case), photometric=colours, planarconfig="contig")
 
 
+@stored(".geo.tif")
+def geotiff(case, path):
+    import rasterio
+
+    bands = np.atleast_3d(image(case)).transpose(2, 0, 1)
+    place = "EPSG:32633", rasterio.Affine(10, 0, 5e5, 0, -10, 46e5)
+    size = case.shape[::-1]
+    with rasterio.open(path, "w", "GTiff", *size, len(bands), *place, bands.dtype) as file:
+        file.write(bands)
+
+
 def image_file(case):
     return tiff(case) if case.kind == "bands" else jpeg(case)
 

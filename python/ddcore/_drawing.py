@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._blocks import row_blocks
-from ._png import encode_png
+from ._formats.png import encode_png
 from ._units import sample_pixels
 
 # A light line beside a dark one shows on any background.

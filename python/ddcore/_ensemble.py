@@ -86,7 +86,11 @@ class Ensemble:
         """The segmentation into exactly `n_regions` regions, from a nested hierarchy.
 
         Its boundaries are those of the atoms, since refining them would break the nesting.
-        If the hierarchy has no such level, ValueError says which counts are possible.
+
+        Parameters
+        ----------
+        n_regions : int
+            If the hierarchy has no such level, ValueError says which counts are possible.
         """
         count = check_count("n_regions", n_regions, least=0)
         return Segmentation(self._posterior.cut(self._result["draws"], count), self._inputs.pixels)

@@ -1,4 +1,4 @@
-"""An ensemble in one picture: the alternatives, their weights and the boundary probability."""
+"""Pictures that tint an image by region: an ensemble's sheet, and classes with their legend."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ._colouring import colour_regions
 from ._drawing import find_boundaries, paint_masked, to_display
-from ._legend import draw_legend, format_share
+from ._legend import draw_legend
+from ._wording import counted, format_share
 
 _PANEL_AREA = 480 * 320
 _LONGEST_SIDE, _SHORTEST_SIDE = 960, 24
@@ -151,7 +152,7 @@ def _paint_probability(grey: Image.Image, probability: NDArray[np.float32]) -> N
 def _weight_caption(width: int, number: int, n_regions: int, weight: float) -> Image.Image:
     bar = Image.new("RGB", (width, _BAR_HEIGHT), _TRACK)
     bar.paste(_ACCENT, (0, 0, round(weight * width), _BAR_HEIGHT))
-    note = f"{n_regions:,} region{'' if n_regions == 1 else 's'}"
+    note = counted(n_regions, "region")
     return _caption(f"#{number}   weight {format_share(weight)}", note, bar)
 
 

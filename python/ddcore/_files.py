@@ -59,8 +59,13 @@ def write_table(path: FilePath, columns: Mapping[str, Iterable[Any]]) -> None:
 
     text = io.StringIO()
     csv.writer(text).writerows([columns, *zip(*columns.values(), strict=True)])
+    write_text(path, text.getvalue())
+
+
+def write_text(path: FilePath, text: str) -> None:
     with write_atomically(path) as file:
-        file.write(text.getvalue().encode())
+        # The text may hold a file's name, which need not be valid.
+        file.write(text.encode(errors="surrogateescape"))
 
 
 def _partial_beside(path: FilePath) -> str:

@@ -9,6 +9,8 @@ from typing import Any
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from ._wording import format_share
+
 _LONGEST_NAME = 40
 _FEWEST_ROWS = 12
 # Pillow's own font has little beyond ASCII. It finds these on Linux, macOS or Windows.
@@ -20,10 +22,6 @@ _SYSTEM_FONTS = (
     "msyh.ttc",
     "malgun.ttf",
 )
-
-
-def format_share(share: float) -> str:
-    return "<1%" if share < 0.005 else f"{share:.0%}"
 
 
 def draw_legend(

@@ -121,7 +121,7 @@ def _unwrap(image: Any) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     if isinstance(image, str | bytes | os.PathLike):
         raise TypeError("image must be an array, not a path; open it with ddcore.read_image(path)")
     if (pillow := sys.modules.get("PIL.Image")) and isinstance(image, pillow.Image):
-        from ._pillow import from_pillow
+        from ._formats.pillow import from_pillow
 
         image = from_pillow(image)
     # A lazy array is measured before it is loaded. Its two longest axes are taken for the image's.

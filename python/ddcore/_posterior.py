@@ -19,12 +19,17 @@ if TYPE_CHECKING:
 class Posterior:
     """The distribution over partitions of an image's atoms into connected regions.
 
-    It takes the model options of `segment`. By default `models` leaves out
-    "mixture", whose parameters cannot be integrated out.
-
     A partition may be given as a row of `sample` (A + 1 labels, the first ignored),
     as one label for each of the A atoms, or as a label image that is constant on
     every atom. Any integers serve as labels.
+
+    Parameters
+    ----------
+    image : array_like
+        As for `segment`.
+    **options
+        Those of `segment` but `effort`, `rng` and `progress`. `atoms` gives your own atoms.
+        By default `models` leaves out "mixture", whose parameters cannot be integrated out.
 
     Examples
     --------
@@ -54,6 +59,11 @@ class Posterior:
 
         Models and their parameters are integrated out exactly, so this raises
         ValueError with "mixture". It is -inf if a region is not connected.
+
+        Parameters
+        ----------
+        labels : array_like of int
+            The partition, in any of the forms that `Posterior` describes.
         """
         return self._core.log_prob(self._label_atoms("labels", labels))
 

@@ -43,14 +43,14 @@ def read_image(path: FilePath) -> NDArray[Any]:
     with decoding(path):
         # Each decoder is loaded only when a file needs it.
         if head.startswith(_TIFF_SIGNATURES):
-            from ._tiff import read_tiff
+            from ._formats.tiff import read_tiff
 
             return read_tiff(path)
         if head[4:8] == b"ftyp" and any(brand in head for brand in _HEIC_BRANDS):
-            from ._heif import read_heif
+            from ._formats.heif import read_heif
 
             return read_heif(path)
-        from ._pillow import read_picture
+        from ._formats.pillow import read_picture
 
         return read_picture(path)
 

@@ -12,6 +12,7 @@ from . import _core, _segmentation_file
 from ._drawing import draw_overlay, notebook_png
 from ._files import FilePath
 from ._pixels import Pixels, prepare_pixels
+from ._wording import counted
 
 _NOTEBOOK_SIDE = 1024
 _Scalar = TypeVar("_Scalar", bound=np.generic)
@@ -96,10 +97,15 @@ class Segmentation:
         return values[..., 0] if axis is None else np.moveaxis(values, 2, axis)
 
     def overlay(self, image: ArrayLike | None = None) -> NDArray[np.uint8]:
-        """(H, W, 3) RGB: the boundaries drawn on `image`, by default the one segmented.
+        """(H, W, 3) RGB: the boundaries drawn on an image.
 
         Eight-bit grey and RGB keep their values, and other types are stretched to fit.
         Of many bands the first three are shown. Masked pixels are a chequerboard.
+
+        Parameters
+        ----------
+        image : array_like, optional
+            Any image of the same size. By default it is the one that was segmented.
         """
         pixels, labels = self._pixels, self.labels
         if image is not None:
@@ -111,12 +117,24 @@ class Segmentation:
         return draw_overlay(pixels.values, labels)
 
     def save(self, path: FilePath) -> None:
-        """Write everything, the pixels too, to a versioned .npz archive without pickle."""
+        """Write everything, the pixels too, to a versioned .npz archive without pickle.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file, which appears whole or not at all.
+        """
         _segmentation_file.save(path, self._result, self._pixels)
 
     @classmethod
     def load(cls, path: FilePath) -> Segmentation:
-        """Read what `save` wrote."""
+        """Read what `save` wrote.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file. If it is damaged, or of another class, ValueError says so.
+        """
         return cls(*_segmentation_file.load(path))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -124,8 +142,9 @@ class Segmentation:
 
     def __repr__(self) -> str:
         height, width = self.labels.shape
-        plural = "" if self.n_regions == 1 else "s"
-        return f"<Segmentation of {height} x {width} pixels into {self.n_regions} region{plural}>"
+        return (
+            f"<Segmentation of {height} x {width} pixels into {counted(self.n_regions, 'region')}>"
+        )
 
     def _repr_png_(self) -> bytes:
         return notebook_png(self.overlay(), _NOTEBOOK_SIDE)

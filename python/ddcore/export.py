@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._checks import check_array, check_count, check_labels
-from ._files import FilePath, build_atomically, write_atomically, write_table
-from ._png import encode_png
+from ._files import FilePath, build_atomically, write_atomically, write_table, write_text
+from ._formats.png import encode_png
 from ._reading import is_tiff
 from ._segmentation import Segmentation
 
@@ -61,7 +61,7 @@ def write_labels(
         return _write_chunked(path, labels, like, check_count("nodata", nodata, 0))
     array = check_labels(labels)
     if suffix in _TIFF:
-        from ._tiff import NODATA_TAG
+        from ._formats.tiff import NODATA_TAG
 
         tags = _geo_tags(like)
         if tags:
@@ -162,8 +162,7 @@ def write_geojson(
         {"type": "Feature", "id": row["label"], "properties": row, "geometry": polygon}
         for row, polygon in zip(rows, polygons, strict=True)
     ]
-    with write_atomically(path) as file:
-        file.write(json.dumps({"type": "FeatureCollection", "features": features}).encode())
+    write_text(path, json.dumps({"type": "FeatureCollection", "features": features}))
 
 
 def write_geopackage(
@@ -242,6 +241,6 @@ def _write_tiff(path: FilePath, values: NDArray[Any], tags: list[Any]) -> None:
 def _geo_tags(path: FilePath | None) -> list[Any]:
     if path is None or not is_tiff(path):
         return []
-    from ._tiff import read_geo_tags
+    from ._formats.tiff import read_geo_tags
 
     return read_geo_tags(path)

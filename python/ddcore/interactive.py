@@ -127,7 +127,18 @@ def segment(
 ) -> Labelings:
     """Label every pixel from markers or a box, as `Canvas.solve` does.
 
-    `options` are those of `Canvas`. Keep one of those instead if more strokes will follow.
+    Keep a `Canvas` instead if more strokes will follow.
+
+    Parameters
+    ----------
+    image, **options
+        As for `Canvas`.
+    markers, k, box
+        As for `Canvas.solve`.
+
+    Returns
+    -------
+    ddcore.diverse.Labelings
     """
     return Canvas(image, **options).solve(markers, k, box=box)
 

@@ -1,14 +1,10 @@
-"""Scores of a segmentation against one or several true ones.
-
-Each function takes `labels`, an integer array, and `truth`, which is one array of the
-same shape or a sequence of them. Every value is a region, 0 too. To leave pixels out,
-pass `mask`, True where they count: for example ``mask=labels > 0``.
-"""
+"""Scores of a segmentation against one or several true ones."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,7 +25,22 @@ _BOUNDARY_TOLERANCE = 0.0075
 
 
 def covering(labels: ArrayLike, truth: ArrayLike, *, mask: ArrayLike | None = None) -> float:
-    """Each true region's best intersection over union, averaged by area and over truths."""
+    """Each true region's best intersection over union, averaged by area and over truths.
+
+    Parameters
+    ----------
+    labels : array of int
+        The segmentation. Every value is a region, 0 too.
+    truth : array of int, or a sequence of them
+        One or several true segmentations, each of the same shape.
+    mask : array of bool, optional
+        True where pixels count, as in ``mask=labels > 0``.
+
+    Examples
+    --------
+    >>> covering([[1, 1, 1, 1]], [[1, 1, 2, 2]])
+    0.5
+    """
 
     def score(table: _Overlaps) -> float:
         unions = table.ours[table.rows] + table.theirs[table.columns] - table.shared
@@ -41,7 +52,13 @@ def covering(labels: ArrayLike, truth: ArrayLike, *, mask: ArrayLike | None = No
 
 
 def rand_index(labels: ArrayLike, truth: ArrayLike, *, mask: ArrayLike | None = None) -> float:
-    """The share of pixel pairs that both join or both part; over several truths, the PRI."""
+    """The share of pixel pairs that both join or both part; over several truths, the PRI.
+
+    Parameters
+    ----------
+    labels, truth, mask
+        As for `covering`.
+    """
 
     def score(table: _Overlaps) -> float:
         both, ours, theirs, total = table.count_pairs()
@@ -53,7 +70,13 @@ def rand_index(labels: ArrayLike, truth: ArrayLike, *, mask: ArrayLike | None = 
 def adjusted_rand_index(
     labels: ArrayLike, truth: ArrayLike, *, mask: ArrayLike | None = None
 ) -> float:
-    """The Rand index rescaled so that chance scores 0, averaged over truths."""
+    """The Rand index rescaled so that chance scores 0, averaged over truths.
+
+    Parameters
+    ----------
+    labels, truth, mask
+        As for `covering`.
+    """
 
     def score(table: _Overlaps) -> float:
         both, ours, theirs, total = table.count_pairs()
@@ -68,7 +91,13 @@ def adjusted_rand_index(
 def variation_of_information(
     labels: ArrayLike, truth: ArrayLike, *, mask: ArrayLike | None = None
 ) -> float:
-    """H(labels | truth) + H(truth | labels) in bits, averaged over truths. Lower is better."""
+    """H(labels | truth) + H(truth | labels) in bits, averaged over truths. Lower is better.
+
+    Parameters
+    ----------
+    labels, truth, mask
+        As for `covering`.
+    """
 
     def score(table: _Overlaps) -> float:
         bits = np.log2(table.ours[table.rows] * table.theirs[table.columns] / table.shared**2)
@@ -87,10 +116,17 @@ def boundary_f(
     """The harmonic mean of the precision and recall of boundary pixels.
 
     A pixel is on a boundary if its right or lower neighbour has another label. It is
-    matched if the other side has one within `tolerance` pixels, by default 0.75% of the
-    diagonal. Precision counts a match in any truth, and recall is pooled over truths.
+    matched if the other side has one within `tolerance`. Precision counts a match in any
+    truth, and recall is pooled over truths.
 
     The Berkeley benchmark pairs pixels one to one, so its figures are lower than these.
+
+    Parameters
+    ----------
+    labels, truth, mask
+        As for `covering`, in two dimensions.
+    tolerance : float, optional
+        In pixels. By default it is 0.75% of the diagonal.
     """
     ours, truths, valid = _check(labels, truth, mask)
     if ours.ndim != 2:
@@ -101,7 +137,7 @@ def boundary_f(
         raise ValueError(f"tolerance must be a distance in pixels, 0 or more, not {tolerance}")
     found = _boundary(ours, valid)
     wanted = [_boundary(each, valid) for each in truths]
-    right = _is_near(found, np.any(wanted, axis=0), tolerance)
+    right = _is_near(found, reduce(np.logical_or, wanted), tolerance)
     recalled = np.concatenate([_is_near(each, found, tolerance) for each in wanted])
     precision, recall = (hits.mean() if len(hits) else 1.0 for hits in (right, recalled))
     return float(2 * precision * recall / (precision + recall)) if precision + recall else 0.0
@@ -152,15 +188,15 @@ def _check(
 
 def _boundary(labels: NDArray[Any], valid: NDArray[np.bool_]) -> NDArray[np.bool_]:
     boundary = np.zeros(labels.shape, bool)
-    for plane, counts, marks in ((labels, valid, boundary), (labels.T, valid.T, boundary.T)):
-        marks[:-1] |= (plane[:-1] != plane[1:]) & counts[:-1] & counts[1:]
+    boundary[:-1] = (labels[:-1] != labels[1:]) & valid[:-1] & valid[1:]
+    boundary[:, :-1] |= (labels[:, :-1] != labels[:, 1:]) & valid[:, :-1] & valid[:, 1:]
     return boundary
 
 
 def _is_near(points: NDArray[np.bool_], targets: Any, distance: float) -> NDArray[np.bool_]:
     """For each of the points, whether a target lies in the disc around it."""
     height, width = points.shape
-    rows, columns = np.nonzero(points)
+    rows, columns = np.divmod(np.flatnonzero(points), width)
     # In raster order, each row of a disc is one interval of the sorted targets.
     places = np.flatnonzero(targets)
     near = np.zeros(len(rows), bool)

@@ -34,6 +34,14 @@ def applying(fitted, method):
     return lambda case: partial(getattr(fitted(case.of(TRAINING)), method), image(case))
 
 
+def drawing(fitted):
+    def prepare(case):
+        model, picture = fitted(case.of(TRAINING)), image(case)
+        return partial(model.overlay, picture, model.predict(picture))
+
+    return prepare
+
+
 @kept
 def dictionary(case):
     return problems.blocks(case.side)
@@ -61,6 +69,7 @@ CALLS = [
     Call("SceneLabeler.predict", applying(scene_labeler, "predict"), kinds=KINDS, peer="forest"),
     Call("SceneLabeler.predict_proba", applying(scene_labeler, "predict_proba"), peer="forest"),
     Call("SceneLabeler.alternatives", applying(scene_labeler, "alternatives")),
+    Call("SceneLabeler.overlay", drawing(scene_labeler)),
     Call("SceneLabeler.save, .load", lambda c: saving(scene_labeler(c.of(TRAINING)), c), ONCE),
     Call(
         "FigureGround.fit",
@@ -72,5 +81,6 @@ CALLS = [
     Call("FigureGround.predict_classes", applying(figure_ground, "predict_classes"), peer="forest"),
     Call("FigureGround.predict_proba", applying(figure_ground, "predict_proba"), peer="forest"),
     Call("FigureGround.to_chain_graph", applying(figure_ground, "to_chain_graph")),
+    Call("FigureGround.overlay", drawing(figure_ground)),
     Call("FigureGround.save, .load", lambda c: saving(figure_ground(c.of(TRAINING)), c), ONCE),
 ]

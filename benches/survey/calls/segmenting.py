@@ -8,7 +8,7 @@ import numpy as np
 
 import ddcore
 from benches.survey import inputs
-from benches.survey.call import KINDS, Call, Fresh, saving
+from benches.survey.call import KINDS, ONCE, Call, Fresh, saving
 from benches.survey.inputs import image, pixels, segmentation
 from ddcore import export, metrics
 
@@ -71,6 +71,16 @@ def reading(file):
     return lambda case: partial(ddcore.read_image, file(case))
 
 
+def reading_lazily(case):
+    path = inputs.geotiff(case)
+    return lambda: ddcore.open_image(path).compute()
+
+
+def writing_geopackage(case):
+    write = partial(export.write_geopackage, like=inputs.geotiff(case))
+    return writing(write, "out.gpkg", labels)(case)
+
+
 def comparing(metric):
     return lambda case: partial(metric, *inputs.two_partitions(case))
 
@@ -128,6 +138,8 @@ CALLS = [
     Call("read_image (JPEG)", reading(inputs.jpeg), kinds=KINDS[:2], peer="read_jpeg"),
     Call("read_image (PNG)", reading(inputs.png), kinds=KINDS[:2], peer="read_png"),
     Call("read_image (TIFF)", reading(inputs.tiff), kinds=KINDS, peer="read_tiff"),
+    Call("open_image", reading_lazily, kinds=KINDS),
+    Call("find_images", lambda case: partial(ddcore.find_images, inputs.jpeg(case).parent), ONCE),
     Call("export.labels_suffix", lambda case: partial(export.labels_suffix, labels(case))),
     Call(
         "export.write_labels", writing(export.write_labels, "out.png", labels), peer="write_labels"
@@ -148,6 +160,7 @@ CALLS = [
         writing_regions(export.write_geojson, "out.geojson"),
         peer="polygons",
     ),
+    Call("export.write_geopackage", writing_geopackage, kinds=KINDS, peer="polygons"),
     Call("metrics.covering", comparing(metrics.covering), peer="contingency"),
     Call("metrics.rand_index", comparing(metrics.rand_index), peer="contingency"),
     Call("metrics.adjusted_rand_index", comparing(metrics.adjusted_rand_index), peer="contingency"),

@@ -14,7 +14,7 @@ from PIL import Image, PngImagePlugin
 
 from .._colouring import label_colours
 from .._files import decoding, write_atomically
-from .._layers import read_layer
+from .._formats.layers import read_layer
 from .strokes import count_blends, find_inks, name_colours
 
 Box: TypeAlias = tuple[int, int, int, int]

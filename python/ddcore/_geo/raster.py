@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from .._checks import check_labels
 from .._extras import needs_extra
 from .._files import FilePath, decoding
-from .._raster import assemble, is_nodata
+from .._formats.decoded import assemble, is_nodata
 
 with needs_extra("geo", "A raster that is read by windows"):
     import rasterio

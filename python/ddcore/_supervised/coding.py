@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from .._core import MAX_FIGURE_CLASSES
 from .._files import FilePath, decoding
-from .._layers import read_layer
+from .._formats.layers import read_layer
+from .examples import MOST_CLASSES
 
-MOST_CLASSES = 255
 Kind = Literal["index", "grey", "colour"]
 _PREFERRED: list[tuple[Kind, ...]] = [("index",), ("grey",), ("index", "grey"), ("colour",)]
 """The first of these that serves every file is taken."""

@@ -16,6 +16,7 @@ from .._options import Inputs
 from .._reading import read_image
 from .reading import Reading
 
+MOST_CLASSES = 255
 _ROWS = 240_000
 """The rows that all images give together, if each gives from the fewest to the most."""
 _FEWEST_ROWS, _MOST_ROWS = 24, 1500

@@ -95,7 +95,13 @@ class Labeler:
 
     @classmethod
     def load(cls: type[_Model], path: FilePath) -> _Model:
-        """Read what `save` wrote."""
+        """Read what `save` wrote.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file. The model uses all cores until its `workers` is set.
+        """
 
         def build(header: Header, arrays: Arrays) -> _Model:
             if not all(array.size and np.isfinite(array).all() for array in arrays.values()):

@@ -76,7 +76,7 @@ def _in_memory(name: str, value: Any) -> Any:
     if hasattr(value, "keys"):
         raise TypeError(f"{name} is a group of arrays; pass one of them: {sorted(value.keys())}")
     if hasattr(value, "getbands"):
-        from .._pillow import from_pillow
+        from .._formats.pillow import from_pillow
 
         return from_pillow(value)
     return np.asanyarray(value)

@@ -44,7 +44,8 @@ def build_parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs a command line, by default the process's own, and returns its exit status."""
     words = list(sys.argv[1:] if argv is None else argv)
-    parser = build_parser([name for name in words[:1] if name in _COMMANDS] or _COMMANDS)
+    named = [name for name in words[:1] if name in _COMMANDS]
+    parser = build_parser(named if named or words == ["--version"] else _COMMANDS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A file's name need not be valid text, nor fit the encoding of a log on Windows.
         sys.stdout.reconfigure(errors="backslashreplace")

@@ -12,11 +12,17 @@ from typing import Any
 from numpy.typing import NDArray
 
 from .._files import write_atomically, write_table
+from .._wording import counted
 from .batch import Task, add_batch_arguments, run_batch
 from .inputs import find_inputs
-from .marking import check_outputs
-from .options import positive_integer
-from .train import _parse_list
+from .options import (
+    add_quiet,
+    add_seed,
+    add_workers,
+    given_options,
+    text_list,
+)
+from .outputs import check_model_output
 
 SUMMARY = "Learn actions and group activities from tables of tracks, and label others."
 
@@ -43,19 +49,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--fps", type=float, help="frames a second (default: 25)")
     add("--static", dest="dynamic", action="store_false", help="no links through time")
     add("--known-groups", action="store_true", help="all tables will say who is in a group")
-    add("--seed", dest="rng", type=int, metavar="N", help="random seed (default: 0)")
-    add("--workers", type=positive_integer, metavar="N", help="threads (default: all cores)")
-    add("-q", "--quiet", action="store_true", help="print only errors")
+    add_seed(add)
+    add_workers(add)
+    add_quiet(add)
     add = train.add_argument_group("columns, which the model remembers").add_argument
     for name, meaning in _COLUMNS.items():
         add(f"--{name}", metavar="NAME", help=f"{meaning} (default: {name})")
-    add("--box", type=_parse_list, metavar="A,B,C,D", help="the box (default: x,y,w,h)")
+    add("--box", type=text_list, metavar="A,B,C,D", help="the box (default: x,y,w,h)")
     add(
         "--box-format",
         choices=("cxcywh", "xywh", "xyxy"),
         help="centre and size (the default), top left corner and size, or two corners",
     )
-    add("--features", type=_parse_list, metavar="NAME,...", help="more numbers about a subject")
+    add("--features", type=text_list, metavar="NAME,...", help="more numbers about a subject")
 
     summary = f"Write STEM{_SUBJECTS}, STEM{_GROUPS} and STEM{_TIMELINE} for each table."
     label = steps.add_parser("label", help=summary, description=summary)
@@ -72,17 +78,14 @@ def run(arguments: argparse.Namespace) -> int:
 def _train(arguments: argparse.Namespace) -> int:
     from ..graphical import ActivityModel
 
-    given = {name: getattr(arguments, name) for name in (*_COLUMNS, *_OPTIONS)}
-    model = ActivityModel(**{name: value for name, value in given.items() if value is not None})
-    if arguments.output.suffix.lower() != ".npz":
-        raise ValueError(f"-o must end in .npz, not {arguments.output}")
+    model = ActivityModel(**given_options(arguments, *_COLUMNS, *_OPTIONS))
     files = list(find_inputs(arguments.inputs, arguments.output))
-    check_outputs(files, [arguments.output])
+    check_model_output(arguments.output, files)
     model.fit(files).save(arguments.output)
     if not arguments.quiet:
         for kind, labels in (("actions", model.actions), ("activities", model.activities)):
             print(f"{kind}: {', '.join(map(str, labels)) or 'none labelled'}")
-        print(f"{arguments.output}: learnt from {len(files)} clip{'s' * (len(files) != 1)}")
+        print(f"{arguments.output}: learnt from {counted(len(files), 'clip')}")
     return 0
 
 

@@ -16,7 +16,8 @@ from .. import export, read_image
 from .._drawing import paint_masked, to_display
 from .._pixels import prepare_pixels
 from .batch import configure_decoders
-from .marking import add_marking_arguments, check_outputs, load_markers, make_canvas, write_mask
+from .marking import add_marking_arguments, load_markers, make_canvas, write_mask
+from .outputs import check_outputs
 
 if TYPE_CHECKING:
     from .._annotation.editor import Editor

@@ -17,9 +17,23 @@ from queue import Empty, SimpleQueue
 
 from .._cores import available_cores
 from .inputs import find_inputs, fold_name
-from .options import positive_integer
+from .options import (
+    add_quiet,
+    add_workers,
+    positive_integer,
+    shows_bar,
+)
 
 EXPECTED_ERRORS = (OSError, ValueError, TypeError, ImportError, MemoryError)
+
+
+class Stop(threading.Event):
+    """Passes Ctrl-C, which only the main thread hears, to the others."""
+
+    def __call__(self, _share: float) -> None:
+        """As `progress=`, it ends the work once the event is set."""
+        if self.is_set():
+            raise CancelledError
 
 
 @dataclass(frozen=True)
@@ -31,12 +45,7 @@ class Task:
     workers: int
     inputs: frozenset[str]
     """The real paths of all the batch's inputs."""
-    stopped: threading.Event
-
-    def progress(self, _share: float) -> None:
-        """To pass as `progress=`: it ends the work on Ctrl-C, which only the main thread hears."""
-        if self.stopped.is_set():
-            raise CancelledError
+    progress: Stop
 
     def output(self, ending: str) -> Path:
         path = Path(f"{self.stem}{ending}")
@@ -56,9 +65,9 @@ def add_batch_arguments(parser: argparse.ArgumentParser, files: str = "image fil
     add("inputs", nargs="+", type=Path, metavar="INPUT", help=f"{files}, or folders of them")
     add("-o", "--output", required=True, type=Path, metavar="DIR", help="where results go")
     add("--resume", action="store_true", help="skip inputs whose results are already there")
-    add("--workers", type=positive_integer, metavar="N", help="threads (default: all cores)")
+    add_workers(add)
     add("--jobs", type=positive_integer, metavar="N", help="files at once (default: one a thread)")
-    add("-q", "--quiet", action="store_true", help="print only errors")
+    add_quiet(add)
 
 
 def run_batch(
@@ -81,7 +90,7 @@ def run_batch(
     configure_decoders()
     threads = arguments.workers or available_cores()
     jobs = min(arguments.jobs or threads, threads, len(stems))
-    inputs, stopped = frozenset(map(_real_path, stems)), threading.Event()
+    inputs, stopped = frozenset(map(_real_path, stems)), Stop()
     tasks = [
         Task(file, arguments.output / stem, threads // jobs, inputs, stopped)
         for file, stem in stems.items()
@@ -102,7 +111,7 @@ def run_batch(
 
     failures = 0
     with (
-        _reporter(len(tasks), arguments.quiet) as report,
+        _reporter(len(tasks), arguments) as report,
         closing(_in_parallel(attempt, tasks, jobs, stopped)) as outcomes,
     ):
         for succeeded, line in outcomes:
@@ -127,7 +136,7 @@ def _in_parallel(
     attempt: Callable[[Task], tuple[bool, str]],
     tasks: list[Task],
     jobs: int,
-    stopped: threading.Event,
+    stopped: Stop,
 ) -> Generator[tuple[bool, str], None, None]:
     # Threads suffice, since decoding, segmenting and encoding all release the GIL.
     if jobs == 1:
@@ -153,16 +162,16 @@ def _wait_for(finished: SimpleQueue[Future[tuple[bool, str]]]) -> Future[tuple[b
 
 
 @contextmanager
-def _reporter(total: int, quiet: bool) -> Iterator[Callable[[bool, str], None]]:
+def _reporter(total: int, arguments: argparse.Namespace) -> Iterator[Callable[[bool, str], None]]:
     """Prints each file's outcome: above a progress bar, if there are several and a terminal."""
     bar = None
-    if total > 1 and not quiet and sys.stderr.isatty():
+    if total > 1 and shows_bar(arguments):
         from tqdm import tqdm
 
         bar = tqdm(total=total, unit="file")
 
     def report(succeeded: bool, line: str) -> None:
-        if not (quiet and succeeded):
+        if not (arguments.quiet and succeeded):
             # A file's name need not be valid text.
             line = line.encode(errors="backslashreplace").decode()
             (bar.write if bar else print)(line, file=sys.stdout if succeeded else sys.stderr)

@@ -15,12 +15,14 @@ from .._pixels import prepare_pixels
 from .batch import configure_decoders
 from .marking import (
     add_marking_arguments,
-    check_outputs,
     load_markers,
     make_canvas,
     write_mask,
 )
-from .options import positive_integer
+from .options import (
+    positive_integer,
+)
+from .outputs import check_outputs
 
 SUMMARY = "Cut objects out of an image file, given markers in a file or a box."
 

@@ -13,8 +13,11 @@ from .. import export, read_image
 from .._archive import saved_kind
 from .._files import write_table
 from .batch import Task, add_batch_arguments, run_batch
-from .options import positive_integer
-from .searching import add_pose_arguments, given_options, number_list
+from .options import (
+    given_options,
+    positive_integer,
+)
+from .searching import add_pose_arguments, number_list
 
 if TYPE_CHECKING:
     from ..templates import Detection

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import argparse
-import csv
-import io
-import sys
-from pathlib import Path
+from typing import Any
 
 from .. import Ensemble, explore, export, read_image
-from .._files import write_atomically
+from .._files import write_table, write_text
+from .._wording import counted
 from .batch import Task, add_batch_arguments, run_batch
-from .options import add_model_arguments, model_options, positive_integer
+from .options import (
+    add_model_arguments,
+    model_options,
+    positive_integer,
+    shows_bar,
+)
 
 SUMMARY = "Find several segmentations of each image file, and how sure each boundary is."
 
@@ -32,14 +35,13 @@ def run(arguments: argparse.Namespace) -> int:
     options = model_options(arguments, explore, ("k", "chains", "draws"))
     # Several files share a bar of their own.
     alone = len(arguments.inputs) == 1 and arguments.inputs[0].is_file()
-    bar = alone and not arguments.quiet and sys.stderr.isatty()
+    bar = alone and shows_bar(arguments)
 
     def process(task: Task) -> str:
         image, progress = read_image(task.source), bar or task.progress
         found = explore(image, channel_axis=2, workers=task.workers, progress=progress, **options)
         _write_ensemble(task, found)
-        count = len(found.weights)
-        return f"{count} alternative{'' if count == 1 else 's'} in {task.output(_FIGURE)}"
+        return f"{counted(len(found.weights), 'alternative')} in {task.output(_FIGURE)}"
 
     outputs = [[ending] for ending in (_FIGURE, _PROBABILITY, _DIAGNOSTICS, _WEIGHTS)]
     outputs += [
@@ -61,17 +63,12 @@ def _write_ensemble(task: Task, ensemble: Ensemble) -> None:
     probability = ensemble.boundary_probability
     export.write_probability(task.output(_PROBABILITY), probability, like=task.source)
     export.write_picture(task.output(_FIGURE), ensemble.figure())
-    _write_text(task.output(_DIAGNOSTICS), f"{ensemble.diagnostics}\n")
-
-    table = io.StringIO()
-    writer = csv.writer(table)
-    writer.writerow(["alternative", "weight", "n_regions", "labels"])
-    for index, found in enumerate(ensemble.alternatives):
-        writer.writerow([index + 1, ensemble.weights[index], found.n_regions, paths[index].name])
-    _write_text(task.output(_WEIGHTS), table.getvalue())
-
-
-def _write_text(path: Path, text: str) -> None:
-    with write_atomically(path) as file:
-        # A file's name need not be valid text.
-        file.write(text.encode(errors="surrogateescape"))
+    write_text(task.output(_DIAGNOSTICS), f"{ensemble.diagnostics}\n")
+    count = len(ensemble.weights)
+    columns: dict[str, Any] = {
+        "alternative": range(1, count + 1),
+        "weight": ensemble.weights.tolist(),
+        "n_regions": [found.n_regions for found in ensemble.alternatives],
+        "labels": [path.name for path in paths[:count]],
+    }
+    write_table(task.output(_WEIGHTS), columns)

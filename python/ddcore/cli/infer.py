@@ -11,7 +11,10 @@ from typing import Any
 from .._files import write_atomically
 from ..graphical import FactorGraph, Labeling, LogPartition, Marginals
 from ..graphical._factor_graph import ITERATIONS, MEMORY, TOLERANCE
-from .options import positive_integer
+from .options import (
+    add_workers,
+    positive_integer,
+)
 
 SUMMARY = "Solve a graphical model in a UAI file, and print the result in UAI's format."
 
@@ -39,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="GIB",
         help="for exact inference (default: %(default)g)",
     )
-    add("--workers", type=positive_integer, metavar="N", help="threads (default: all cores)")
+    add_workers(add)
     add = parser.add_argument_group("belief propagation").add_argument
     add(
         "--iterations",

@@ -12,7 +12,9 @@ from .._archive import saved_kind
 from ..graphical import FigureGround
 from ..scene import SceneLabeler
 from .batch import Task, add_batch_arguments, run_batch
-from .options import positive_integer
+from .options import (
+    positive_integer,
+)
 
 SUMMARY = "Give each pixel of image files a class, with a model from `ddcore train`."
 

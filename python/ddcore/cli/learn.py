@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,9 +14,16 @@ from numpy.typing import NDArray
 from .. import export, read_image
 from .batch import configure_decoders
 from .inputs import find_inputs
-from .marking import check_outputs
-from .options import positive_integer
-from .searching import add_pose_arguments, given_options
+from .options import (
+    add_quiet,
+    add_seed,
+    add_workers,
+    given_options,
+    positive_integer,
+    shows_bar,
+)
+from .outputs import check_model_output, check_outputs
+from .searching import add_pose_arguments
 
 if TYPE_CHECKING:
     from ..templates import ActiveBasis, Detection, Mixture, PartTemplate
@@ -42,9 +48,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("HEIGHT", "WIDTH"),
         help="to learn at; with --unaligned and no --box, the object's",
     )
-    add("--seed", dest="rng", type=int, metavar="N", help="random seed (default: 0)")
-    add("--workers", type=positive_integer, metavar="N", help="threads (default: all cores)")
-    add("-q", "--quiet", action="store_true", help="print only errors")
+    add_seed(add)
+    add_workers(add)
+    add_quiet(add)
     kinds = parser.add_argument_group("kind (default: one template, from crops of the object)")
     add = kinds.add_mutually_exclusive_group().add_argument
     add("--parts", type=positive_integer, metavar="N", help="parts that shift on their own")
@@ -57,14 +63,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.output.suffix.lower() != ".npz":
-        raise ValueError(f"-o must end in .npz, not {arguments.output}")
     found = find_inputs(arguments.inputs, arguments.output)
     files = [file for file in found if not file.name.endswith(_SKETCH)]
     if not files:
         raise ValueError(f"found no images in {', '.join(map(str, arguments.inputs))}")
-    sketch = arguments.output.with_suffix(_SKETCH)
-    check_outputs([file for file in files if file.exists()], [arguments.output, sketch])
+    present = [file for file in files if file.exists()]
+    check_model_output(arguments.output, present)
+    check_outputs(present, [sketch := arguments.output.with_suffix(_SKETCH)])
     configure_decoders()
     try:
         model = _fit(arguments, map(read_image, files))
@@ -90,7 +95,7 @@ def _fit(
     search = given_options(arguments, "box", "scales", "mirror")
     seed, workers = given_options(arguments, "rng"), arguments.workers
     size = arguments.size
-    bar = not arguments.quiet and sys.stderr.isatty()
+    bar = shows_bar(arguments)
     if arguments.unaligned:
         model = ActiveBasis(**settings)
         return model.fit_unaligned(

@@ -1,10 +1,8 @@
-"""What `ddcore annotate` and `ddcore cut` share: their inputs, and the care of their outputs."""
+"""What `ddcore annotate` and `ddcore cut` share: their flags, markers and masks."""
 
 from __future__ import annotations
 
 import argparse
-import os
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +11,11 @@ from numpy.typing import NDArray
 
 from .. import export
 from ..interactive import Canvas
-from .options import add_image_arguments, positive_integer
+from .options import (
+    add_image_arguments,
+    add_workers,
+    given_options,
+)
 
 if TYPE_CHECKING:
     from .._annotation.markers import Markers
@@ -30,14 +32,13 @@ def add_marking_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME,...",
         help="the strokes' colours for labels 1, 2, ..., as in green,red (default: by hue)",
     )
-    add("--workers", type=positive_integer, metavar="N", help="threads (default: all cores)")
+    add_workers(add)
     add_image_arguments(parser.add_argument_group("segmentation").add_argument)
 
 
 def make_canvas(arguments: argparse.Namespace, image: NDArray[Any]) -> Canvas:
     names = ("cues", "region_size", "rgb", "data_range", "workers")
-    given = {name: value for name in names if (value := getattr(arguments, name)) is not None}
-    return Canvas(image, channel_axis=2, **given)
+    return Canvas(image, channel_axis=2, **given_options(arguments, *names))
 
 
 def load_markers(
@@ -55,17 +56,6 @@ def load_markers(
         legend = (f"{colour} is label {n}" for n, colour in enumerate(markers.colours, 1))
         print(f"{path}: {', '.join(legend)}")
     return markers
-
-
-def check_outputs(inputs: Sequence[Path | None], paths: Iterable[Path]) -> None:
-    """Makes the folders, and refuses paths that are inputs or cannot be written."""
-    for path in paths:
-        # A path through `..` leads nowhere until its folders exist.
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if path.exists() and any(path.samefile(each) for each in inputs if each):
-            raise ValueError(f"the output {path} is also an input; choose another with -o")
-        if path.is_dir() or not os.access(path.parent, os.W_OK):
-            raise ValueError(f"cannot write {path}; choose another place with -o")
 
 
 def write_mask(path: Path, labels: NDArray[np.int32]) -> None:

@@ -22,10 +22,6 @@ def add_pose_arguments(add: Callable[..., Any]) -> None:
     add("--mirror", action="store_true", default=None, help="the object may face either way")
 
 
-def given_options(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
-    return {name: value for name in names if (value := getattr(arguments, name)) is not None}
-
-
 def number_list(text: str) -> list[float]:
     try:
         return [float(item) for item in text.split(",")]

@@ -6,8 +6,12 @@ import argparse
 import importlib
 
 from .. import export, read_image, segment
+from .._wording import counted
 from .batch import Task, add_batch_arguments, run_batch
-from .options import add_model_arguments, model_options
+from .options import (
+    add_model_arguments,
+    model_options,
+)
 
 SUMMARY = "Segment image files, and write their labels and overlays."
 
@@ -62,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
             result.save(paths["save"])
         labels = task.output(".labels" + export.labels_suffix(result.labels, like=task.source))
         export.write_labels(labels, result.labels, like=task.source)
-        return f"{result.n_regions} region{'' if result.n_regions == 1 else 's'} in {labels}"
+        return f"{counted(result.n_regions, 'region')} in {labels}"
 
     outputs = [[".labels.png", ".labels.tif"], *([ending] for ending in wanted.values())]
     return run_batch(arguments, process, outputs)

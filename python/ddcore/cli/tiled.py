@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import argparse
 import os
-import threading
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from importlib import import_module
@@ -16,8 +15,16 @@ from .. import export, open_image, segment_tiled
 from .._cores import available_cores
 from .._extras import needs_extra
 from .._files import build_atomically
-from .batch import configure_decoders
-from .options import add_model_arguments, model_options, positive_integer
+from .._wording import counted
+from .batch import Stop, configure_decoders
+from .options import (
+    add_model_arguments,
+    add_quiet,
+    add_workers,
+    model_options,
+    positive_integer,
+    shows_bar,
+)
 
 SUMMARY = "Segment a GeoTIFF or a Zarr array of any size, tile by tile."
 
@@ -30,8 +37,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--channel-axis", type=int, default=-1, metavar="N", help="axis of the bands (default: -1)")
     add("--nodata", type=float, metavar="VALUE", help="the value of masked pixels; may be nan")
     add("--tile-size", type=positive_integer, metavar="PIXELS", help="the longest side of a tile")
-    add("--workers", type=positive_integer, metavar="N", help="tiles at once (default: all cores)")
-    add("-q", "--quiet", action="store_true", help="print only errors")
+    add_workers(add, "tiles at once")
+    add_quiet(add)
     add_model_arguments(parser)
 
 
@@ -73,7 +80,7 @@ def run(arguments: argparse.Namespace) -> int:
         store = f"{unfinished}.zarr" if is_tiff else unfinished
         with (
             _threads(arguments.workers or available_cores()) as pool,
-            TqdmCallback(disable=arguments.quiet or None, leave=False),
+            TqdmCallback(disable=not shows_bar(arguments), leave=False),
         ):
             stored = labels.to_zarr(store, compute=False)
             _, count = dask.compute(stored, labels.max(), scheduler=pool)
@@ -82,7 +89,7 @@ def run(arguments: argparse.Namespace) -> int:
     if polygons:
         export.write_geopackage(polygons, output, like=arguments.input)
     if not arguments.quiet:
-        print(f"{count} region{'' if count == 1 else 's'} in {' and '.join(map(str, outputs))}")
+        print(f"{counted(count, 'region')} in {' and '.join(map(str, outputs))}")
     return 0
 
 
@@ -91,13 +98,8 @@ def _threads(count: int) -> Iterator[ThreadPoolExecutor]:
     """A pool that ends its tiles when it is left, so that none computes or writes after Ctrl-C."""
     from .._tiled.steps import PROGRESS
 
-    stopped = threading.Event()
-
-    def progress(_share: float) -> None:
-        if stopped.is_set():
-            raise CancelledError
-
-    with ThreadPoolExecutor(count, initializer=partial(PROGRESS.set, progress)) as pool:
+    stopped = Stop()
+    with ThreadPoolExecutor(count, initializer=partial(PROGRESS.set, stopped)) as pool:
         try:
             yield pool
         finally:

@@ -3,15 +3,23 @@
 from __future__ import annotations
 
 import argparse
-import csv
 import sys
 from pathlib import Path
 
 from .. import read_image
 from .._folders import walk_images
+from .._wording import counted, format_share
 from .batch import configure_decoders, describe
-from .marking import check_outputs
-from .options import add_image_arguments, positive_integer
+from .options import (
+    add_image_arguments,
+    add_quiet,
+    add_seed,
+    add_workers,
+    given_options,
+    shows_bar,
+    text_list,
+)
+from .outputs import check_model_output
 
 SUMMARY = "Learn classes from a folder of images and a folder of their labels."
 
@@ -25,43 +33,40 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", required=True, type=Path, metavar="MODEL", help="the .npz file to write")
     add(
         "--ignore",
-        type=_parse_list,
+        type=text_list,
         metavar="VALUE,...",
         help="the numbers or colours of unlabelled pixels (default: 255; '' for none)",
     )
     add(
         "--names",
-        type=_parse_list,
+        type=text_list,
         default=[],
         metavar="NAME,...",
         help="the classes' names: in order, or as in 0=sky,3=road or '#ff0000=roof'",
     )
     add("--figure-ground", action="store_true", help="learn objects and their outlines, not scenes")
     add("--no-mirror", dest="mirror", action="store_false", help="left and right matter")
-    add("--workers", type=positive_integer, metavar="N", help="threads (default: all cores)")
-    add("-q", "--quiet", action="store_true", help="print only errors")
+    add_workers(add)
+    add_quiet(add)
     add = parser.add_argument_group("segmentation").add_argument
     add_image_arguments(add)
-    add("--seed", dest="rng", type=int, metavar="N", help="random seed (default: 0)")
+    add_seed(add)
 
 
 def run(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    from .._legend import format_share
     from .._supervised.coding import LabelFiles, check_masks, survey
     from ..graphical import FigureGround
     from ..scene import SceneLabeler
 
     options = ("cues", "region_size", "rgb", "data_range", "rng", "workers", "mirror")
-    given = {name: value for name in options if (value := getattr(arguments, name)) is not None}
+    given = given_options(arguments, *options)
     model = (FigureGround if arguments.figure_ground else SceneLabeler)(channel_axis=2, **given)
-    if arguments.output.suffix.lower() != ".npz":
-        raise ValueError(f"-o must end in .npz, not {arguments.output}")
     pairs = _pair(arguments.images, arguments.labels)
-    check_outputs([path for pair in pairs for path in pair], [arguments.output])
+    check_model_output(arguments.output, [path for pair in pairs for path in pair])
     configure_decoders()
-    bar = not arguments.quiet and sys.stderr.isatty()
+    bar = shows_bar(arguments)
 
     # Every bad file is named now, and not one at a time, minutes into the work.
     surveys = []
@@ -85,7 +90,7 @@ def run(arguments: argparse.Namespace) -> int:
     model.fit([image for image, _ in pairs], coding, progress=bar)
     model.save(arguments.output)
     if not arguments.quiet:
-        count = f"{len(pairs)} image{'' if len(pairs) == 1 else 's'}"
+        count = counted(len(pairs), "image")
         print(f"{arguments.output}: {len(model.classes)} classes from {count}")
     return 0
 
@@ -119,9 +124,3 @@ def _by_name(folder: Path, skipped: Path, kinds: tuple[str, ...]) -> dict[Path, 
         if files.setdefault(name, file) != file:
             raise ValueError(f"{files[name]} and {file} have the same name; keep one")
     return files
-
-
-def _parse_list(text: str) -> list[str]:
-    """An item in double quotes may hold commas."""
-    rows = csv.reader(text.splitlines(), skipinitialspace=True)
-    return [item.strip() for row in rows for item in row]

@@ -14,7 +14,7 @@ from .._checks import check_count
 from .._extras import needs_extra
 from .._files import FilePath
 from .._options import progress_callback
-from .._supervised.examples import View
+from .._supervised.examples import MOST_CLASSES, View
 from .._supervised.labeler import Labeler, checked_ignore
 from ..diverse import Labelings
 
@@ -61,6 +61,8 @@ class SceneLabeler(Labeler):
         After `fit`: the values that the labels held, in rising order.
     ignore : int
         The value of unlabelled pixels, which masked pixels get too.
+    workers : int or None
+        The number of threads. Set it to 1 before the model goes to a pool of processes.
     names : dict of int to str
         Yours to fill in. It is saved, and `ddcore label` shows it in its legends.
     colours : dict of int to str
@@ -103,7 +105,6 @@ class SceneLabeler(Labeler):
         with needs_extra("fit", "SceneLabeler.fit"):
             from .._supervised.classifiers import fit_perceptron, usual_penalty
             from . import _fitting
-        from .._supervised.coding import MOST_CLASSES
 
         examples = self._examples(images, labels, "labels", checked_ignore(ignore))
 

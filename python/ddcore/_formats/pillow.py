@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
-from ._blocks import row_blocks
-from ._files import FilePath
-from ._pixels import check_size
-from ._raster import assemble, split_alpha, undo_orientation
+from .._blocks import row_blocks
+from .._files import FilePath
+from .._pixels import check_size
+from .decoded import assemble, split_alpha, undo_orientation
 
 _PNG_BIT_DEPTH_OFFSET = 24
 

@@ -11,9 +11,9 @@ import tifffile
 from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
-from ._files import FilePath, decoding
-from ._pixels import check_size
-from ._raster import assemble, is_nodata
+from .._files import FilePath, decoding
+from .._pixels import check_size
+from .decoded import assemble, is_nodata
 
 NODATA_TAG = 42113
 # Pixel scale, tie points, transformation, the three of the key directory, and RPC coefficients.
@@ -124,7 +124,7 @@ def _as_shown(bands: NDArray[Any], page: tifffile.TiffPage) -> NDArray[Any]:
 def _render(path: FilePath) -> NDArray[Any]:
     from PIL import Image
 
-    from ._pillow import from_pillow
+    from .pillow import from_pillow
 
     # Pillow applies a TIFF's orientation as it loads it, but wrongly if it can map the file.
     with open(path, "rb") as file, Image.open(file) as picture:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._extras import needs_extra
-from ._files import FilePath
-from ._pixels import check_size
-from ._raster import split_alpha
+from .._extras import needs_extra
+from .._files import FilePath
+from .._pixels import check_size
+from .decoded import split_alpha
 
 with needs_extra("heic", "HEIC"):
     import pi_heif

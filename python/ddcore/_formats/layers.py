@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ._files import FilePath, decoding
-from ._pillow import read_orientation
-from ._raster import assemble
-from ._reading import is_tiff, read_image
+from .._files import FilePath, decoding
+from .._reading import is_tiff, read_image
+from .decoded import assemble
+from .pillow import read_orientation
 
 
 class Layer(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._blocks import any_band, by_blocks
+from .._blocks import any_band, by_blocks
 
 
 def assemble(
