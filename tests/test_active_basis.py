@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageDraw
 
 from benches import plain_basis
+from ddcore import read_image
 from ddcore.templates import ActiveBasis, detect
 from ddcore.templates._maps import filter_greys, read_grey, read_greys
 from ddcore.templates._template import best_matches, shared_sketch
@@ -117,6 +118,26 @@ def test_each_object_is_reported_once_even_if_the_border_cuts_it(model):
     assert near(cut, (40, 18))
     assert tuple(np.subtract(whole.bbox[2:], whole.bbox[:2])) == model.shape
     assert cut.bbox[1] == 0
+
+
+@pytest.mark.parametrize("count", [2, 3, 5])
+def test_a_template_of_few_cars_scores_new_ones_as_it_expects(shared, count):
+    folder = shared / "data" / "cars" / "train"
+    cars = [read_image(folder / f"pos-{number}.png") for number in range(0, 500, 11)]
+    template = ActiveBasis().fit(cars[:count])
+    scores = np.array([template.score(np.pad(car, 4, "reflect")) for car in cars[count:]])
+    assert np.mean(scores > 0) > 0.9
+    assert 0.5 < scores.mean() / template.typical_score < 2
+
+
+def test_a_generator_may_fill_one_array_again(model):
+    def refilled():
+        buffer = np.empty_like(EXAMPLES[0])
+        for example in EXAMPLES:
+            buffer[:] = example
+            yield buffer
+
+    assert_array_equal(ActiveBasis(20).fit(refilled()).elements, model.elements)
 
 
 def test_flat_and_masked_areas_give_nothing(model):

@@ -202,8 +202,8 @@ def test_bad_use_is_refused(model):
 def test_zone_scores_are_maxima_of_sum2_and_mirror_exactly(plan):
     greys = read_greys(PAIR)
     layer = Layer.learn(plan, greys, np.array([0, 1, 1]), 12, np.random.default_rng(0), 1)
-    [image] = layer.filter(greys[:1], 1)
-    scores, mirrored = layer.scores([image, image.mirrored()], 1)
+    image = plan.filter(greys[0])
+    scores, mirrored = layer.core.scores([image, image.mirrored()], 1).reshape(2, *layer.shape)
     assert_array_equal(mirrored, scores[:, ::-1, ::-1])
     tile, half = TILE // CELL, plan.side // CELL // 2
     for index, word in enumerate(layer.both_ways):

@@ -1,6 +1,7 @@
 """Every kind of template refers to its examples' own size, whatever size it is learned at."""
 
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from ddcore.templates import (
     detect,
     local_templates,
     overlay,
+    synthesize,
 )
 from signs import draw
 
@@ -67,11 +69,10 @@ def test_sketches_of_large_crops_have_long_strokes():
 
 
 @pytest.mark.parametrize("kind", [ActiveBasis, PartTemplate])
-def test_the_typical_score_discounts_the_mean_of_few_examples(kind):
+def test_the_typical_score_grows_with_the_examples_and_stays_below_their_mean(kind):
     model = kind(30).fit(CROPS)
     mean = np.mean([model.score(crop) for crop in CROPS])
-    assert model.typical_score == pytest.approx(mean * (1 - 5 / len(CROPS)), rel=0.05)
-    assert kind(30).fit(CROPS[:3]).typical_score == 0
+    assert 0 < kind(30).fit(CROPS[:3]).typical_score < model.typical_score < mean
 
 
 def test_templates_of_different_reductions_compete():
@@ -103,3 +104,19 @@ def test_errors_speak_of_the_callers_own_scales_and_options():
         model.detect(SCENE, scales=0.01)
     with pytest.raises(TypeError, match="scale is no option of detect"):
         model.detect(SCENE, scale=2)
+
+
+@pytest.mark.parametrize(
+    "learn",
+    [
+        partial(ActiveBasis(20).fit, CROPS),
+        partial(PartTemplate(20).fit, CROPS),
+        partial(MovingTemplate(20).fit, [[np.roll(CROPS[0], 4 * t, 1) for t in range(3)]]),
+        partial(synthesize, CROPS[0][::4, ::4], 20),
+    ],
+)
+def test_progress_rises_to_one(learn):
+    shares = []
+    learn(progress=shares.append)
+    assert shares == sorted(shares)
+    assert 0 <= shares[0] <= shares[-1] == 1

@@ -26,6 +26,7 @@ __all__ = [
     "FigureModel",
     "Filtered",
     "Grey",
+    "Layer",
     "Posterior",
     "Potts",
     "Scene",
@@ -34,9 +35,12 @@ __all__ = [
     "Workbench",
     "__version__",
     "align_parts",
+    "count_votes",
+    "describe_crops",
     "detect_moving",
     "detect_parts",
     "detect_templates",
+    "draw_strokes",
     "enlarge",
     "expected_losses",
     "filter_clip",
@@ -45,13 +49,13 @@ __all__ = [
     "gabor_pairs",
     "join_tiles",
     "match_templates",
-    "match_words",
     "plan_tiles",
     "pursue_wavelets",
-    "read_grey",
+    "read_greys",
     "reconstruct",
     "region_means",
     "render_wavelets",
+    "responses_at",
     "sample_chain",
     "score_templates",
     "segment_tile",
@@ -76,7 +80,8 @@ class Grey:
     @property
     def size(self) -> tuple[int, int]: ...
     def array(self) -> NDArray[np.float32]: ...
-    def evenly_normalised(self, share: float) -> Grey: ...
+    @property
+    def is_blank(self) -> bool: ...
     def resized(self, size: tuple[int, int]) -> Grey: ...
 
 @final
@@ -103,14 +108,25 @@ _TemplateParts: TypeAlias = tuple[
 class Template:
     def __new__(cls, parts: _TemplateParts) -> Self: ...
     def posed(self, pose: tuple[bool, float, float]) -> _TemplateParts: ...
+    def expected_score(self, mean: float, count: float) -> float: ...
     def score(self, image: Filtered, place: tuple[int, int]) -> float: ...
     def trace(self, image: Filtered, place: tuple[int, int]) -> NDArray[np.float32]: ...
     def sum2(
         self, image: Filtered, overhang: tuple[int, int], workers: int | None
     ) -> NDArray[np.float32]: ...
 
-def match_words(
-    words: list[Template], images: list[Filtered], workers: int | None
+@final
+class Layer:
+    def __new__(cls, words: list[Template], tiles: tuple[int, int], span: int) -> Self: ...
+    @staticmethod
+    def filter(image: Grey, tiles: tuple[int, int], shift: int) -> Filtered: ...
+    def scores(self, images: list[Filtered], workers: int | None) -> NDArray[np.float32]: ...
+
+def describe_crops(
+    layers: list[Layer], images: list[Grey], workers: int | None
+) -> NDArray[np.float32]: ...
+def count_votes(
+    layers: list[Layer], votes: NDArray[np.float32], images: list[Grey], workers: int | None
 ) -> NDArray[np.float32]: ...
 def widest_margins(
     codes: NDArray[np.uint8],
@@ -119,7 +135,11 @@ def widest_margins(
     ridge: float,
     workers: int | None,
 ) -> NDArray[np.float32]: ...
-def read_grey(image: CoreImage, workers: int | None) -> Grey: ...
+def read_greys(images: list[tuple[str, CoreImage]], workers: int | None) -> list[Grey]: ...
+def responses_at(images: list[Filtered], places: list[tuple[int, ...]]) -> NDArray[np.float32]: ...
+def draw_strokes(
+    size: tuple[int, int], strokes: NDArray[np.float32], scale: float, full: float
+) -> NDArray[np.uint8]: ...
 def filter_images(
     images: list[Grey], size: tuple[int, int] | None, shift: int, workers: int | None
 ) -> list[Filtered]: ...
@@ -189,6 +209,7 @@ def pursue_wavelets(
     count: int,
     shift: int,
     workers: int | None,
+    progress: Callable[[float], None] | None,
 ) -> tuple[
     list[float], list[float], tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.float32]]
 ]: ...

@@ -18,6 +18,8 @@ pub enum BasisError {
          element, each inside the window and with a finite weight"
     )]
     Template,
+    #[error("a layer needs words of one shift and scoring, and zones that fit its tiles")]
+    Layer,
     #[error("a wavelet lies outside the image, or is of no known kind")]
     Wavelet,
     #[error(

@@ -1,11 +1,11 @@
 //! The SUM1 and MAX1 maps of an image, computed once for any number of templates.
 
 use ddcore_host::checkpoint;
-use ddcore_image::math::update;
+use ddcore_image::math::{update, vectorised};
 use rayon::prelude::*;
 
 use crate::lattice::{Lattice, mirrored, shifts, turns};
-use crate::{CELL, MAX_SHIFT, ORIENTATIONS, Stroke};
+use crate::{CELL, MAX_SHIFT, ORIENTATIONS, Place, Stroke};
 
 /// The level at which responses saturate.
 pub const SATURATION: f32 = 6.0;
@@ -68,7 +68,7 @@ impl Filtered {
 
     /// The largest value of SUM1.
     pub fn strongest(&self) -> f32 {
-        decode(self.sum1.iter().copied().fold(0, u8::max))
+        decode(largest(&self.sum1))
     }
 
     /// The same SUM1 with another MAX1.
@@ -139,7 +139,12 @@ impl Filtered {
         &map[self.lattice.index(orientation, row, 0)..][..self.lattice.columns]
     }
 
-    /// The code of MAX1 at any cell.
+    /// MAX1 at any cell.
+    pub fn response(&self, orientation: usize, (row, column): Place) -> f32 {
+        decode(self.best(orientation, row, column))
+    }
+
+    /// Its code.
     #[inline]
     pub(crate) fn best(&self, orientation: usize, row: isize, column: isize) -> u8 {
         self.lattice.find(orientation, row, column).map_or(UNSEEN, |index| self.max1[index])
@@ -165,5 +170,11 @@ impl Filtered {
             }
         }
         stroke(orientation, (0, 0))
+    }
+}
+
+vectorised! {
+    fn largest(codes: &[u8]) -> u8 {
+        codes.iter().copied().fold(0, u8::max)
     }
 }

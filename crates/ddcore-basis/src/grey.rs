@@ -2,7 +2,7 @@
 
 use ddcore_host::Lazy;
 use ddcore_image::gabor::GaborBank;
-use ddcore_image::{Image, ImageError, Plane, Working};
+use ddcore_image::{Image, ImageError, Plane, lightness};
 
 use crate::Filtered;
 use crate::lattice::Lattice;
@@ -10,6 +10,7 @@ use crate::normalise::{SHARES, normalise};
 
 /// The energy of an edge of about 2% of the image's range. Fainter ones fade out.
 const FAINT: f32 = 8.0;
+const LEAST_CONTRAST: f32 = 1e-3;
 
 static BANK: Lazy<GaborBank> = Lazy::new(|| GaborBank::new(7.0, 2.5, 3.5));
 
@@ -30,9 +31,8 @@ pub struct Grey {
 impl Grey {
     /// The lightness of a grey or RGB image, or the first principal component of other bands.
     pub fn new(image: &Image) -> Result<Self, ImageError> {
-        let mut working = Working::new(image, image.width(), image.height())?;
-        let floor = FAINT + working.step * working.step;
-        Ok(Self { plane: working.colour.swap_remove(0), floor, shares: SHARES })
+        let (plane, step) = lightness(image)?;
+        Ok(Self { plane, floor: FAINT + step * step, shares: SHARES })
     }
 
     /// Height and width in pixels.
@@ -45,15 +45,21 @@ impl Grey {
         &self.plane
     }
 
+    /// Whether it is all one shade.
+    pub fn is_blank(&self) -> bool {
+        let values = &self.plane.data;
+        values.iter().all(|value| (value - values[0]).abs() < LEAST_CONTRAST)
+    }
+
     /// This image at another height and width, neither of them 0.
     pub fn resized(&self, (height, width): (usize, usize)) -> Self {
         Self { plane: self.plane.resized((width, height)), ..*self }
     }
 
-    /// This image, to be filtered against a share of the local mean of all orientations alone. That
+    /// This image, to be filtered against the local mean of all orientations alone. That
     /// keeps which way a texture runs, but the weights of likelihood scoring do not hold for it.
-    pub fn evenly_normalised(&self, share: f32) -> Self {
-        Self { shares: (0.0, share), ..self.clone() }
+    pub fn evenly_normalised(self) -> Self {
+        Self { shares: (0.0, 1.0), ..self }
     }
 
     /// The maps of this image at another size.

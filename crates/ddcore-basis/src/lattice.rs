@@ -88,12 +88,8 @@ impl Lattice {
         rows * self.pitch() as isize + columns
     }
 
-    pub fn planes_per_task(self) -> usize {
-        TASK_CELLS / self.plane_len()
-    }
-
     /// Each orientation and its plane, in tasks that are worth a thread.
     pub fn planes(self, map: &mut [u8]) -> impl ParallelIterator<Item = (usize, &mut [u8])> {
-        map.par_chunks_mut(self.plane_len()).enumerate().with_min_len(self.planes_per_task())
+        map.par_chunks_mut(self.plane_len()).enumerate().with_min_len(TASK_CELLS / self.plane_len())
     }
 }

@@ -24,12 +24,13 @@
 //! Pairs are (row, column).
 
 mod background;
-mod composite;
 mod detect;
+mod drawing;
 mod error;
 mod filtered;
 mod grey;
 mod lattice;
+mod layer;
 mod margin;
 mod motion;
 mod moves;
@@ -37,26 +38,30 @@ mod moving;
 mod normalise;
 mod parts;
 mod pose;
+mod search;
 mod sketch;
+mod sums;
 mod suppress;
 pub mod synthesis;
 mod template;
 mod words;
 
 pub use background::Scoring;
-pub use composite::Composite;
 pub use ddcore_image::gabor::{CELL, ORIENTATIONS};
-pub use detect::{Detection, Search, best_apart, detect};
+pub use detect::detect;
+pub use drawing::draw_strokes;
 pub use error::BasisError;
 pub use filtered::{Filtered, SATURATION};
 pub use grey::{Grey, bank};
 pub use lattice::MAX_SHIFT;
+pub use layer::{Layer, describe, vote};
 pub use margin::widest_margin;
 pub use motion::filter_clip;
 pub use moves::{Moves, Place};
 pub use moving::Moving;
 pub use parts::{Parts, align_part};
 pub use pose::Pose;
+pub use search::{Composite, Detection, Search};
 pub use sketch::shared_sketch;
 pub use template::{Element, Stroke, Template, for_each_pair};
-pub use words::{TILE, tile_maxima};
+pub use words::TILE;

@@ -4,13 +4,13 @@
 //! Keerthi and Sundararajan, ICML 2008). That needs no memory beyond the features.
 
 use ddcore_host::checkpoint;
-use ddcore_image::math::{jitter, update, vectorised};
+use ddcore_image::math::{jitter, update};
+
+use crate::sums::long_dot;
 
 /// Descent ends when no example's margin is further than this from where it belongs.
 const TOLERANCE: f32 = 0.02;
 const MOST_PASSES: usize = 100;
-/// The products that are summed side by side, in an order that is the same on every processor.
-const LANES: usize = 64;
 
 /// The weights `w` that minimise `ridge * |w|^2` plus the examples' `cost * max(0, 1 - s w.x)^2`.
 ///
@@ -35,9 +35,9 @@ pub fn widest_margin(codes: &[u8], units: &[f32], signed_costs: &[f32], ridge: f
             checkpoint();
             let (row, unit, cost) = (row(example), units[example], signed_costs[example]);
             let (sign, softness) = (cost.signum(), ridge / cost.abs());
-            let slope = sign * unit * dot(&weights, row) - 1.0 + softness * duals[example];
+            let slope = sign * unit * long_dot(&weights, row) - 1.0 + softness * duals[example];
             if slope < 0.0 || duals[example] > 0.0 {
-                let norm = *norms[example].get_or_insert_with(|| dot(row, row));
+                let norm = *norms[example].get_or_insert_with(|| long_dot(row, row));
                 let curvature = unit * unit * norm + softness;
                 let step = (-slope / curvature).max(-duals[example]);
                 duals[example] += step;
@@ -51,18 +51,4 @@ pub fn widest_margin(codes: &[u8], units: &[f32], signed_costs: &[f32], ridge: f
         }
     }
     weights
-}
-
-vectorised! {
-    fn dot<T: Copy + Into<f32>>(a: &[T], b: &[u8]) -> f32 {
-        let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
-        let mut sums = [0.0; LANES];
-        for (a, b) in a.iter().zip(b) {
-            for lane in 0..LANES {
-                sums[lane] += a[lane].into() * f32::from(b[lane]);
-            }
-        }
-        let rest = a_rest.iter().zip(b_rest).map(|(&a, &b)| a.into() * f32::from(b));
-        sums.into_iter().chain(rest).sum()
-    }
 }

@@ -8,9 +8,11 @@ use ddcore_host::checkpoint;
 use ddcore_image::Plane;
 use rayon::prelude::*;
 
-use crate::composite::{View, on_image, scan, window};
 use crate::moves::turned;
-use crate::{BasisError, Composite, Filtered, Grey, Moves, Place, Search, Template, filter_clip};
+use crate::search::{Level, on_image, window};
+use crate::{
+    BasisError, Composite, Filtered, Grey, Moves, Place, Pose, Search, Template, filter_clip,
+};
 
 const STRAY: Moves = Moves { reach: (1, 1), stiffness: 0.0 };
 
@@ -35,8 +37,10 @@ impl Moving<'_> {
         still: f32,
         search: &Search,
     ) -> Result<Vec<Composite>, BasisError> {
-        let filter = |size| filter_clip(frames, size, self.template.shift(), still);
-        scan(frames[0], search, filter, |view| self.find(view))
+        search.scan(frames[0], frames.len(), |level| {
+            let maps = filter_clip(frames, level.size, self.template.shift(), still);
+            level.each_pose(|pose| self.find(&Vec::from_iter(&maps), level, pose))
+        })
     }
 
     /// The place in each frame of the best track that is within `slack` cells of `start` in the
@@ -57,20 +61,19 @@ impl Moving<'_> {
         track.into_iter().map(|place| on_image(place, overhang)).collect()
     }
 
-    fn find(&self, view: &View) -> Vec<Composite> {
-        let template = self.template.posed(view.pose);
-        let overhang = view.overhang(&template);
-        let frames: Vec<_> = view.frames.iter().collect();
-        let tracks = Tracks::new(&template, &frames, overhang);
-        let (means, velocities) = tracks.best(turned(self.speed, view.pose.rotation));
+    fn find(&self, frames: &[&Filtered], level: &Level, pose: Pose) -> Vec<Composite> {
+        let template = self.template.posed(pose);
+        let overhang = level.overhang(&template);
+        let tracks = Tracks::new(&template, frames, overhang);
+        let (means, velocities) = tracks.best(turned(self.speed, pose.rotation));
         let velocity = |&(_, (y, x)): &(f32, Place)| velocities[(x as usize, y as usize)];
-        let mut peaks = view.peaks(&means, &template);
+        let mut peaks = level.peaks(&means, &template);
         peaks.sort_by_key(velocity);
 
         let in_frame = |(frame, place): (&&Filtered, Place)| {
             let place = on_image(place, overhang);
             let (score, strokes) = (template.score(frame, place), template.trace(frame, place));
-            view.report(score, window(&template, place), strokes)
+            level.report(pose, score, window(&template, place), strokes)
         };
         let trace_all = |alike: &[(f32, Place)]| {
             let steady = tracks.at(velocity(&alike[0]));
@@ -105,7 +108,7 @@ struct Steady<'a> {
 impl Tracks {
     fn new(template: &Template, frames: &[&Filtered], overhang: (usize, usize)) -> Self {
         let sum2 = frames.par_iter().map(|frame| template.sum2(frame, overhang)).collect();
-        Self { sum2, absent: -template.elements().iter().map(|element| element.log_z).sum::<f32>() }
+        Self { sum2, absent: template.uniform_score(0.0) }
     }
 
     /// Adds the best continuation one step on, if there is a frame there.

@@ -4,10 +4,10 @@ use ddcore_host::checkpoint;
 use ddcore_image::Plane;
 use ddcore_image::gabor::SIDE;
 
-use crate::composite::{View, on_image, scan, window};
 use crate::moves::turned;
+use crate::search::{Level, on_image, window};
 use crate::suppress::Extent;
-use crate::{BasisError, CELL, Composite, Filtered, Grey, Moves, Place, Search, Template};
+use crate::{BasisError, CELL, Composite, Filtered, Grey, Moves, Place, Pose, Search, Template};
 
 /// Templates in one window, each of which moves as a whole.
 #[derive(Debug, Clone, PartialEq)]
@@ -35,15 +35,16 @@ impl Parts {
 
     /// Finds the object, best first. Its box stretches with its parts.
     pub fn detect(&self, image: &Grey, search: &Search) -> Result<Vec<Composite>, BasisError> {
-        let filter = |size| vec![image.filter_at(size, self.parts[0].shift())];
-        scan(image, search, filter, |view| self.find(view))
+        search.scan(image, 1, |level| {
+            let maps = image.filter_at(level.size, self.parts[0].shift());
+            level.each_pose(|pose| self.find(&maps, level, pose))
+        })
     }
 
-    fn find(&self, view: &View) -> Vec<Composite> {
-        let image = &view.frames[0];
-        let parts: Vec<_> = self.parts.iter().map(|part| part.posed(view.pose)).collect();
-        let moves = Moves { reach: turned(self.moves.reach, view.pose.rotation), ..self.moves };
-        let (overhang, reach) = (view.overhang(&parts[0]), moves.reach);
+    fn find(&self, image: &Filtered, level: &Level, pose: Pose) -> Vec<Composite> {
+        let parts: Vec<_> = self.parts.iter().map(|part| part.posed(pose)).collect();
+        let moves = Moves { reach: turned(self.moves.reach, pose.rotation), ..self.moves };
+        let (overhang, reach) = (level.overhang(&parts[0]), moves.reach);
         let wider = (overhang.0 + reach.0, overhang.1 + reach.1);
         let sum2: Vec<_> = parts.iter().map(|part| part.sum2(image, wider)).collect();
         let (width, height) = sum2[0].size();
@@ -70,7 +71,7 @@ impl Parts {
                 let traced = part.trace(image, place);
                 strokes.extend_from_slice(&traced);
                 moved.push(hull.at(place));
-                pieces.push(view.report(score, hull.at(place).extent(), traced));
+                pieces.push(level.report(pose, score, hull.at(place).extent(), traced));
             }
             // The window keeps its margins around the elements.
             let now = Hull::around(moved.into_iter()).extent();
@@ -78,9 +79,9 @@ impl Parts {
                 (of(own).0 + of(now).0 - of(at_rest).0, of(own).1 + of(now).1 - of(at_rest).1)
             };
             let extent = Extent { centre: follow(|e| e.centre), size: follow(|e| e.size) };
-            Composite { whole: view.report(score, extent, strokes), pieces }
+            Composite { whole: level.report(pose, score, extent, strokes), pieces }
         };
-        view.peaks(&sum3, &parts[0]).into_iter().map(trace).collect()
+        level.peaks(&sum3, &parts[0]).into_iter().map(trace).collect()
     }
 }
 

@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 
 use ddcore_host::{Lazy, checkpoint, checkpoint_at};
 use ddcore_image::gabor::{Kernel, SIDE};
-use ddcore_image::math::vectorised;
+use ddcore_image::math::{update, vectorised};
 
 use crate::filtered::TOP;
 use crate::lattice::{Lattice, shifts, turns};
@@ -76,15 +76,18 @@ pub fn shared_sketch(
     }
     let whole = weights.iter().map(|&weight| (f64::from(weight) / total * TOTAL_WEIGHT) as u32);
     let counted: Vec<_> = examples.iter().copied().zip(whole).filter(|pair| pair.1 > 0).collect();
-    let mut residual = Residual::new(&counted, scoring);
+    let levels = levels(scoring);
+    let mut residual = Residual::new(&counted, levels.as_ref());
+    let totals = first_totals(&counted, levels.as_ref());
     let unit =
         scoring.feature(u8::MAX) / TOP / residual.weights.as_flattened().iter().sum::<u32>() as f32;
 
-    let (places, means): (Vec<_>, Vec<_>) = pursue(&mut residual, count)
+    let (places, means): (Vec<_>, Vec<_>) = pursue(&mut residual, &totals, count)
         .into_iter()
         .map(|(at, total)| (at, total as f32 * unit))
         .unzip();
-    let weighed = scoring.weigh(&means, first.shift());
+    let squares: f64 = weights.iter().map(|&weight| f64::from(weight).powi(2)).sum();
+    let weighed = scoring.weigh(&means, (total * total / squares) as f32, first.shift());
     if weighed.iter().all(|&(weight, _)| weight == 0.0) {
         return Err(BasisError::Blank);
     }
@@ -104,31 +107,56 @@ type Place = (usize, usize, usize);
 /// An orientation, and the rows and columns to it.
 type Neighbour = (usize, isize, isize);
 
+/// Each code's feature, again as a code, if the two differ.
+fn levels(scoring: Scoring) -> Option<[u8; 256]> {
+    let top = scoring.feature(u8::MAX);
+    let level = |code: usize| (scoring.feature(code as u8) / top * TOP).round() as u8;
+    (scoring != Scoring::Likelihood).then(|| array::from_fn(level))
+}
+
+/// The weighted sum of the examples' MAX1 before anything is explained, by index on the lattice.
+fn first_totals(examples: &[(&Filtered, u32)], levels: Option<&[u8; 256]>) -> Vec<u32> {
+    const RUN: usize = 4096;
+    let mut totals = vec![0; examples[0].0.max1.len()];
+    for (run, totals) in totals.chunks_mut(RUN).enumerate() {
+        checkpoint();
+        for &(example, weight) in examples {
+            let add = move |total: u32, code: u8| total + weight * u32::from(code);
+            let codes = &example.max1[run * RUN..];
+            match levels {
+                Some(levels) => update(totals, codes, |sum, code| add(sum, levels[code as usize])),
+                None => update(totals, codes, add),
+            }
+        }
+    }
+    totals
+}
+
 vectorised! {
     /// The chosen places and their totals.
-    fn pursue(residual: &mut Residual, count: usize) -> Vec<(Place, u32)> {
+    fn pursue(residual: &mut Residual, totals: &[u32], count: usize) -> Vec<(Place, u32)> {
         let Lattice { rows, columns } = residual.lattice;
+        // A bound above the complement of its index: of equal bounds, the first is on top.
+        let key = |bound: u32, index: u32| u64::from(bound) << 32 | u64::from(!index);
         let mut bounds = Vec::with_capacity(ORIENTATIONS * rows * columns);
-        for orientation in 0..ORIENTATIONS {
-            for row in 0..rows {
-                checkpoint_at(orientation * rows + row);
-                for column in 0..columns {
-                    bounds.push((residual.total((orientation, row, column)), Reverse(bounds.len() as u32)));
-                }
-            }
+        for line in 0..ORIENTATIONS * rows {
+            checkpoint_at(line);
+            let totals = &totals[residual.lattice.index(line / rows, line % rows, 0)..][..columns];
+            let first = line * columns;
+            bounds.extend(totals.iter().enumerate().map(|(x, &total)| key(total, (first + x) as u32)));
         }
         let mut heap = BinaryHeap::from(bounds);
         let mut chosen = Vec::new();
         for step in 0.. {
             checkpoint_at(step);
-            let Some(mut top) = heap.peek_mut().filter(|top| top.0 > 0 && chosen.len() < count) else {
+            let Some(mut top) = heap.peek_mut().filter(|top| **top >> 32 > 0 && chosen.len() < count) else {
                 break;
             };
-            let index = top.1.0 as usize;
+            let index = !(*top as u32) as usize;
             let place = (index / columns / rows, index / columns % rows, index % columns);
             let total = residual.total(place);
-            if total < top.0 {
-                top.0 = total;
+            if key(total, index as u32) < *top {
+                *top = key(total, index as u32);
             } else {
                 chosen.push((place, total));
                 residual.explain(place);
@@ -149,7 +177,7 @@ struct Residual {
 }
 
 impl Residual {
-    fn new(examples: &[(&Filtered, u32)], scoring: Scoring) -> Self {
+    fn new(examples: &[(&Filtered, u32)], levels: Option<&[u8; 256]>) -> Self {
         let (lattice, shift) = (examples[0].0.lattice, examples[0].0.shift());
         let mut codes = Vec::with_capacity(examples.len().div_ceil(GROUP) * lattice.len());
         let mut weights = Vec::new();
@@ -159,11 +187,8 @@ impl Residual {
             let maps = array::from_fn(|lane| &group[lane % group.len()].0.sum1[..]);
             interleave(maps, &mut codes);
         }
-        if scoring != Scoring::Likelihood {
-            let top = scoring.feature(u8::MAX);
-            let table: [u8; 256] =
-                array::from_fn(|code| (scoring.feature(code as u8) / top * TOP).round() as u8);
-            codes.as_flattened_mut().iter_mut().for_each(|code| *code = table[usize::from(*code)]);
+        if let Some(levels) = levels {
+            codes.as_flattened_mut().iter_mut().for_each(|code| *code = levels[usize::from(*code)]);
         }
         let moves = array::from_fn(|own| {
             let moved = |&(down, right): &(isize, isize)| {

@@ -5,9 +5,10 @@ use ddcore_image::Plane;
 use ddcore_image::math::vectorised;
 use rayon::prelude::*;
 
+use crate::background::expected;
 use crate::filtered::{UNSEEN, decode};
 use crate::lattice::cells;
-use crate::{BasisError, Filtered, MAX_SHIFT, ORIENTATIONS, Scoring};
+use crate::{BasisError, Filtered, MAX_SHIFT, ORIENTATIONS, Place, Scoring};
 
 /// The scores in a parallel task.
 const TASK_CELLS: usize = 4096;
@@ -104,7 +105,7 @@ impl Template {
     }
 
     /// The score at one placement.
-    pub fn score(&self, image: &Filtered, (top, left): (isize, isize)) -> f32 {
+    pub fn score(&self, image: &Filtered, (top, left): Place) -> f32 {
         let term = |element: &Element| {
             let (row, column) = (top + element.row as isize, left + element.column as isize);
             let code = image.best(element.orientation, row, column);
@@ -113,8 +114,18 @@ impl Template {
         self.elements.iter().map(term).sum()
     }
 
+    /// Roughly what a new example will score, if the `count` that it was learned from have this mean.
+    pub fn expected_score(&self, mean: f32, count: f32) -> f32 {
+        expected(mean, count, self.uniform_score(self.scoring.background(self.shift)))
+    }
+
+    /// The score if every element has this feature.
+    pub(crate) fn uniform_score(&self, feature: f32) -> f32 {
+        self.elements.iter().map(|element| element.weight * feature - element.log_z).sum()
+    }
+
     /// Where each element moves to at one placement, in the image's cells.
-    pub fn trace(&self, image: &Filtered, (top, left): (isize, isize)) -> Vec<Stroke> {
+    pub fn trace(&self, image: &Filtered, (top, left): Place) -> Vec<Stroke> {
         let trace = |element: &Element| {
             image.trace(
                 element.orientation,
@@ -135,9 +146,7 @@ impl Template {
         if rows == 0 || columns == 0 {
             return Plane::default();
         }
-        let unseen = self.scoring.feature(UNSEEN);
-        let base =
-            self.elements.iter().map(|element| element.weight * unseen - element.log_z).sum();
+        let base = self.uniform_score(self.scoring.feature(UNSEEN));
         let mut scores = Plane::filled(columns, rows, base);
         let strip = TASK_CELLS.div_ceil(columns);
         scores.data.par_chunks_mut(strip * columns).enumerate().for_each(|(index, scores)| {
@@ -149,11 +158,7 @@ impl Template {
     }
 
     /// The best score within `overhang`, and its placement: MAX2.
-    pub fn max2(
-        &self,
-        image: &Filtered,
-        overhang: (usize, usize),
-    ) -> Option<(f32, (isize, isize))> {
+    pub fn max2(&self, image: &Filtered, overhang: (usize, usize)) -> Option<(f32, Place)> {
         let scores = self.sum2(image, overhang);
         let best = scores.data.iter().enumerate().min_by(|a, b| b.1.total_cmp(a.1))?;
         let (row, column) = ((best.0 / scores.width) as isize, (best.0 % scores.width) as isize);
@@ -163,7 +168,7 @@ impl Template {
 
 vectorised! {
     /// Adds what the image changes, against an unseen one, to rows of scores that start at `origin`.
-    fn add_elements(template: &Template, image: &Filtered, origin: (isize, isize), width: usize, scores: &mut [f32]) {
+    fn add_elements(template: &Template, image: &Filtered, origin: Place, width: usize, scores: &mut [f32]) {
         let scoring = template.scoring;
         let unseen = scoring.feature(UNSEEN);
         for element in &template.elements {

@@ -13,7 +13,6 @@
 //! ```
 
 mod atoms;
-mod bank;
 mod basins;
 mod colour;
 mod components;
@@ -24,27 +23,27 @@ mod features;
 mod fill;
 mod filter;
 mod frame;
-pub mod gabor;
 mod image;
 mod labels;
 mod levels;
+mod lightness;
 pub mod math;
 mod plane;
 mod reduce;
-mod resize;
 mod scaling;
 mod texture;
 mod upscale;
 mod working;
 
 pub use atoms::atoms;
-pub use bank::FilterBank;
 pub use crop::Crop;
 pub use cues::{Cues, Measurements, classic_cues, edges_from_map, with_colour_floor};
 pub use error::ImageError;
 pub use features::{Features, MAX_FEATURES};
+pub use filter::{FilterBank, gabor};
 pub use image::{Image, MAX_BANDS, MAX_PIXELS, Samples};
 pub use labels::{MASKED, connected_labels};
+pub use lightness::lightness;
 pub use plane::Plane;
 pub use scaling::{Kind, Scaling};
 pub use texture::{TEXTURE_BINS, TEXTURE_FILTERS, texture_codes};

@@ -50,8 +50,7 @@ impl Working {
 
     /// The same at a larger size, by linear interpolation.
     pub fn enlarged(self, size: (usize, usize)) -> Self {
-        let enlarge =
-            |planes: Vec<Plane>| planes.iter().map(|plane| plane.enlarged(size)).collect();
+        let enlarge = |planes: Vec<Plane>| planes.iter().map(|plane| plane.resized(size)).collect();
         let valid = self.valid.map(|valid| {
             let source = |at: usize, large: usize, small: usize| (2 * at + 1) * small / (2 * large);
             Plane::from_fn(size.0, size.1, |x, y| {

@@ -2,10 +2,8 @@
 
 mod arrays;
 mod atoms;
-mod basis;
 mod bench;
 mod chain;
-mod composite;
 mod ensemble;
 mod factor_graph;
 mod figure;
@@ -17,10 +15,9 @@ mod potts;
 mod risk;
 mod scene;
 mod selection;
-mod synthesis;
+mod templates;
 mod tiled;
 mod warm_up;
-mod words;
 mod workers;
 
 use pyo3::exceptions::PyValueError;
@@ -42,18 +39,9 @@ mod _core {
     #[pymodule_export]
     use crate::arrays::{enlarge, reconstruct, region_means};
     #[pymodule_export]
-    use crate::basis::{
-        Filtered, Grey, Template, detect_templates, filter_images, gabor_pairs, match_templates,
-        read_grey, score_templates, shared_sketch,
-    };
-    #[pymodule_export]
     use crate::bench::Workbench;
     #[pymodule_export]
     use crate::chain::{ChainExamples, ChainStructure, sample_chain};
-    #[pymodule_export]
-    use crate::composite::{
-        align_parts, detect_moving, detect_parts, filter_clip, follow_template,
-    };
     #[pymodule_export]
     use crate::ensemble::Draws;
     #[pymodule_export]
@@ -73,11 +61,14 @@ mod _core {
     #[pymodule_export]
     use crate::selection::select_regions;
     #[pymodule_export]
-    use crate::synthesis::{pursue_wavelets, render_wavelets};
+    use crate::templates::{
+        Filtered, Grey, Layer, Template, align_parts, count_votes, describe_crops, detect_moving,
+        detect_parts, detect_templates, draw_strokes, filter_clip, filter_images, follow_template,
+        gabor_pairs, match_templates, pursue_wavelets, read_greys, render_wavelets, responses_at,
+        score_templates, shared_sketch, widest_margins,
+    };
     #[pymodule_export]
     use crate::tiled::{join_tiles, plan_tiles, segment_tile, survey_tiles};
-    #[pymodule_export]
-    use crate::words::{match_words, widest_margins};
     #[pymodule_export]
     use crate::workers::simulate_fault;
 

@@ -97,7 +97,7 @@ fn on_image(call: &str, arrays: &Arrays) -> Fallible {
         "synthesize" => serve(|| {
             let mut plane = Grey::new(image)?.plane().clone();
             basis::synthesis::centre(&mut plane);
-            Ok(basis::synthesis::pursue(vec![plane], 1000, 0)?)
+            Ok(basis::synthesis::pursue(vec![plane], 1000, 0, |_| ())?)
         }),
         _ => Err(format!("unknown call {call}").into()),
     }

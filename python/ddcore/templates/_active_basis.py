@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from .._archive import Arrays, Format, Header
-from .._checks import check_count
 from .._core import Grey
 from .._files import FilePath
+from ._checks import check_elements, check_fitted, check_shift
 from ._crops import read_crops
 from ._detection import Detection, best_only, search
 from ._job import start_job
-from ._maps import CELL, MAX_SHIFT, SHIFT, read_grey
-from ._model import TemplateModel
+from ._maps import CELL, SHIFT, read_grey
+from ._model import StillModel
 from ._saving import TEMPLATE_ARRAYS, pack, unpack
 from ._template import SCORINGS, Template, shared_sketch
 from ._unaligned import learn_unaligned
@@ -25,10 +24,9 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 _FORMAT = Format("ActiveBasis", 1, TEMPLATE_ARRAYS)
-_MOST_ELEMENTS = 10_000
 
 
-class ActiveBasis(TemplateModel):
+class ActiveBasis(StillModel):
     """A sketch of an object, made of Gabor elements that may each shift and turn a little.
 
     Parameters
@@ -50,17 +48,22 @@ class ActiveBasis(TemplateModel):
     ----------
     Wu, Si, Gong and Zhu, "Learning Active Basis Model for Object Detection and Recognition",
     IJCV 2010.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from ddcore.templates import ActiveBasis
+    >>> discs = [np.hypot(*np.mgrid[-24:24, -24:24]) < radius for radius in (14, 15, 16)]
+    >>> template = ActiveBasis(12).fit(discs)
+    >>> [found] = template.detect(np.pad(discs[1], [(10, 30), (50, 20)]), limit=1)
+    >>> np.allclose(found.bbox, (10, 50, 58, 98), atol=4)
+    True
     """
 
     def __init__(
         self, n_elements: int = 50, *, shift: int = CELL * SHIFT, scoring: str = "likelihood"
     ) -> None:
-        self.n_elements = check_count("n_elements", n_elements)
-        if self.n_elements > _MOST_ELEMENTS:
-            raise ValueError(f"n_elements must be at most {_MOST_ELEMENTS:,}, not {n_elements}")
-        self.shift = check_count("shift", shift, least=0)
-        if self.shift not in range(0, CELL * MAX_SHIFT + 1, CELL):
-            raise ValueError(f"shift must be 0, 2, 4 or 6 pixels, not {shift}")
+        self.n_elements, self.shift = check_elements(n_elements), check_shift(shift)
         if scoring not in SCORINGS:
             raise ValueError(f"scoring must be one of {SCORINGS}, not {scoring!r}")
         self.scoring = scoring
@@ -76,9 +79,7 @@ class ActiveBasis(TemplateModel):
 
     @property
     def _template(self) -> Template:
-        if self._learned is None:
-            raise ValueError("this ActiveBasis is not fitted; call fit(images) first")
-        return self._learned
+        return check_fitted(self, self._learned)
 
     def __repr__(self) -> str:
         return f"ActiveBasis({self.n_elements}, shift={self.shift}, scoring={self.scoring!r})"
@@ -90,6 +91,7 @@ class ActiveBasis(TemplateModel):
         size: tuple[int, int] | None = None,
         channel_axis: int | None = -1,
         workers: int | None = None,
+        progress: bool | Callable[[float], None] = False,
     ) -> Self:
         """Learns the template by the shared sketch algorithm.
 
@@ -101,13 +103,25 @@ class ActiveBasis(TemplateModel):
         size : (int, int), optional
             The height and width at which they are learned. By default it is `shape`, but over an
             area of 160 x 160 it is reduced to that of 100 x 100. Scales still refer to the crops.
-        channel_axis, workers
+        channel_axis, workers, progress
             As for `ddcore.segment`.
+
+        Returns
+        -------
+        self
+            Fitted.
         """
-        crops = read_crops(
-            images, 2, self.shift // CELL, size=size, channel_axis=channel_axis, workers=workers
-        )
-        template = shared_sketch(crops.examples, self.n_elements, scoring=self.scoring)
+        with start_job(workers, progress) as job:
+            crops = read_crops(
+                images,
+                2,
+                self.shift // CELL,
+                size=size,
+                channel_axis=channel_axis,
+                workers=job.workers,
+                advance=job.stage(0, 0.7),
+            )
+            template = shared_sketch(crops.examples, self.n_elements, scoring=self.scoring)
         self._learned = crops.restore(template)
         self.instances = []
         return self
@@ -146,6 +160,11 @@ class ActiveBasis(TemplateModel):
             The random windows to start from, if there is no box.
         channel_axis, rng, workers, progress
             As for `ddcore.segment`.
+
+        Returns
+        -------
+        self
+            Fitted.
         """
         with start_job(workers, progress) as job:
             learned = learn_unaligned(
@@ -163,15 +182,6 @@ class ActiveBasis(TemplateModel):
         self._learned, self.instances = learned
         return self
 
-    def score(
-        self, image: ArrayLike, *, channel_axis: int | None = -1, workers: int | None = None
-    ) -> float:
-        """The log-likelihood ratio, or the correlation, at the best place inside the image.
-
-        An image that is too small for the window is first enlarged to hold it.
-        """
-        return self._best(read_grey(image, channel_axis, workers), workers).score
-
     def _best(self, image: Grey, workers: int | None) -> Detection:
         options = best_only(self._template, image.size)
         return search([self._template], image, workers=workers, **options)[0]
@@ -184,41 +194,53 @@ class ActiveBasis(TemplateModel):
         mirror: bool = False,
         **options: Any,
     ) -> list[Detection]:
-        """Finds the object, best first. The options are those of `ddcore.templates.detect`."""
+        """Finds the object in an image.
+
+        Parameters
+        ----------
+        image : array
+            Grey or colour, of any type. Masked pixels count as flat.
+        scales : list of float
+            The object's sizes over `shape`. Steps of a tenth suffice.
+        mirror : bool
+            Whether to try the left-right mirror image too.
+        **options
+            The others of `ddcore.templates.detect`.
+
+        Returns
+        -------
+        list of Detection
+            Best first.
+        """
         return detect([self], image, scales=scales, mirror=mirror, **options)
 
-    def sketch(
-        self,
-        image: ArrayLike | None = None,
-        *,
-        zoom: int = 1,
-        channel_axis: int | None = -1,
-        workers: int | None = None,
-    ) -> NDArray[np.uint8]:
-        """The template as dark bars on white, at `zoom` times its size.
-
-        Given an image, the picture has its size, and shows how the template deforms to fit it.
-        """
-        if image is None:
-            return self._at_rest(zoom)
-        return self._best(read_grey(image, channel_axis, workers), workers).sketch(zoom=zoom)
-
     def save(self, path: FilePath) -> None:
-        """Writes the template to a file, without pickle."""
+        """Writes the template to a file, without pickle.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, by convention ending in ``.npz``.
+        """
         _FORMAT.save(path, {"n_elements": self.n_elements}, pack([self._template]))
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """Reads what `save` wrote."""
+        """Reads what `save` wrote.
 
-        def build(header: Header, arrays: Arrays) -> Any:
-            [template] = unpack(arrays)
-            model = cls(header["n_elements"], shift=CELL * template.shift, scoring=template.scoring)
-            model._learned = template
-            return model
+        Parameters
+        ----------
+        path : str or path
+            The file. A damaged one, or one of another kind, raises ValueError.
+        """
+        return _FORMAT.load(path, cls._from_saved)
 
-        loaded: Self = _FORMAT.load(path, build)
-        return loaded
+    @classmethod
+    def _from_saved(cls, header: Header, arrays: Arrays) -> Self:
+        [template] = unpack(arrays)
+        model = cls(header["n_elements"], shift=CELL * template.shift, scoring=template.scoring)
+        model._learned = template
+        return model
 
 
 def detect(
@@ -234,6 +256,7 @@ def detect(
     Parameters
     ----------
     templates : list of ActiveBasis
+        Fitted templates, which compete for each place.
     image : array
         Grey or colour, of any type. Masked pixels count as flat.
     scales : list of float, default (1.0,)

@@ -12,49 +12,33 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .. import _core
 from .._archive import Arrays, Format, Header
-from .._checks import check_count
 from .._core import Grey
 from .._files import FilePath
-from .._options import draw_seed, progress_callback
+from .._options import draw_seed
 from ._active_basis import ActiveBasis
+from ._checks import check_fitted, check_flag, check_list, check_up_to, check_workers, check_zoom
 from ._crops import median_size, scaled
-from ._detection import check_flag, check_zoom
 from ._evidence import draw_evidence
+from ._job import start_job
 from ._layer import Layer, Plan
-from ._maps import check_workers, filter_greys, shrunk
+from ._maps import filter_greys, shrunk
 from ._saving import TEMPLATE_ARRAYS, pack, unpack
 from ._template import Template, shared_sketch
+from ._votes import LEAST_WORDS, Voters, split, width
 from ._words import SCORING, SHIFT, usable_greys
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-class _Kind(NamedTuple):
-    """A layer's settings."""
-
-    fineness: int
-    """Its tiles along a block's side."""
-    side: int
-    n_elements: int
-    span: int
-
-
 _FORMAT = Format("Classifier", 1, TEMPLATE_ARRAYS | {"votes": ("float32", ("classes", "features"))})
-_BLOCKS = 4
-"""The blocks along a square image's side. Every layer divides them into tiles."""
-_KINDS = (_Kind(2, 40, 30, 2), _Kind(3, 40, 26, 3))
 _MOST_WORDS = 10_000
 _KEPT_PIXELS = 192 * 192
-_BATCH = 16
+_BATCH = 64
 _WHOLE_SIDE = 96
 _WHOLE_ELEMENTS = 50
 _WHOLE_EXAMPLES = 100
-_RIDGE = 0.1
-_MIRROR_SHARE = 1 / 3
-"""How much of what an image teaches is also taken to hold for its mirror image."""
 _SHARPNESS = 7.0
 """From scores to log-probabilities."""
 
@@ -74,12 +58,20 @@ class Classifier:
         face left and right are told apart either way.
     rng : int or numpy.random.Generator
         As for `ddcore.segment`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from ddcore.templates import Classifier
+    >>> down, right = np.abs(np.mgrid[-32:32, -32:32])
+    >>> square, kite = np.maximum(down, right), down + right
+    >>> model = Classifier(48).fit([square < 18, kite < 24], ["square", "kite"])
+    >>> model.predict([kite < 22, square < 20]).tolist()
+    ['kite', 'square']
     """
 
     def __init__(self, n_words: int = 600, *, mirror: bool = True, rng: Any = 0) -> None:
-        self.n_words = check_count("n_words", n_words, least=8 * len(_KINDS))
-        if self.n_words > _MOST_WORDS:
-            raise ValueError(f"n_words must be at most {_MOST_WORDS:,}, not {n_words}")
+        self.n_words = check_up_to("n_words", n_words, _MOST_WORDS, LEAST_WORDS)
         self.mirror = check_flag("mirror", mirror)
         self._seed = draw_seed(rng)
         self._model: _Model | None = None
@@ -89,9 +81,7 @@ class Classifier:
 
     @property
     def _fitted(self) -> _Model:
-        if self._model is None:
-            raise ValueError("this Classifier is not fitted; call fit(images, labels) first")
-        return self._model
+        return check_fitted(self, self._model, "images, labels")
 
     @property
     def classes(self) -> NDArray[Any]:
@@ -122,15 +112,19 @@ class Classifier:
             Each image's class. There must be two classes or more; one image of each will do.
         channel_axis, workers, progress
             As for `ddcore.segment`.
+
+        Returns
+        -------
+        self
+            Fitted.
         """
         classes, targets = _read_labels(labels)
-        workers = check_workers(workers)
-        with progress_callback(progress) as callback:
-            advance = callback or (lambda _: None)
+        with start_job(workers, progress) as job:
             greys: list[Grey] = []
             sizes = []
-            for grey in itertools.islice(usable_greys(images, channel_axis), len(targets) + 1):
-                advance(0.25 * len(greys) / len(targets))
+            read = usable_greys(images, channel_axis, job.workers)
+            for grey in itertools.islice(read, len(targets) + 1):
+                job.advance(0.25 * len(greys) / len(targets))
                 greys.append(shrunk(grey, _KEPT_PIXELS))
                 sizes.append(grey.size)
             if len(greys) != len(targets):
@@ -139,58 +133,10 @@ class Classifier:
                     f"labels has {len(targets)} entries and images has {found}; "
                     "pass one label an image"
                 )
-            layers = self._learn_words(greys, targets, workers)
-            codes, units = self._encode(layers, greys, workers, advance)
-            advance(0.85)
-            votes = _core.widest_margins(codes, units, _signed_costs(targets), _RIDGE, workers)
-            wholes = _sketch_classes(median_size(sizes), greys, targets, workers)
-            self._model = _Model(classes, layers, self._blend(layers, votes), wholes)
-            advance(1.0)
+            voters = Voters.learn(greys, targets, self.n_words, self.mirror, self._seed, job)
+            wholes = _sketch_classes(median_size(sizes), greys, targets, job.workers)
+        self._model = _Model(classes, voters, wholes)
         return self
-
-    def _learn_words(
-        self, greys: Sequence[Grey], targets: NDArray[np.intp], workers: int | None
-    ) -> list[Layer]:
-        rng = np.random.default_rng(self._seed)
-        rows, columns = _blocks(greys)
-        # Every class gives about as many words, however many images it has.
-        shares = 1 / np.bincount(targets)[targets]
-        layers = []
-        for index, kind in enumerate(_KINDS):
-            tiles = kind.fineness * rows, kind.fineness * columns
-            plan = Plan(tiles, kind.side, kind.span)
-            count = (self.n_words + index) // len(_KINDS)
-            sources = rng.choice(len(greys), count, p=shares / shares.sum())
-            layers.append(Layer.learn(plan, greys, sources, kind.n_elements, rng, workers))
-        return layers
-
-    def _encode(
-        self,
-        layers: Sequence[Layer],
-        greys: Sequence[Grey],
-        workers: int | None,
-        advance: Callable[[float], None],
-    ) -> tuple[NDArray[np.uint8], list[float]]:
-        """Each image's blended features as bytes, which save memory, and what a 1 stands for."""
-        codes, units = np.empty((len(greys), _width(layers)), np.uint8), []
-        for first in range(0, len(greys), _BATCH):
-            advance(0.35 + 0.5 * first / len(greys))
-            batch = slice(first, first + _BATCH)
-            features = self._blend(layers, _describe(layers, greys[batch], workers))
-            unit = features.max(axis=1, initial=1e-9) / 255
-            codes[batch] = np.rint(features / unit[:, None])
-            units += unit.tolist()
-        return codes, units
-
-    def _blend(self, layers: Sequence[Layer], rows: NDArray[np.float32]) -> NDArray[np.float32]:
-        """Adds some of their mirror images to rows of features, in place.
-
-        The map is symmetric, so weights learned on blended features, blended, serve plain ones.
-        """
-        if self.mirror:
-            for part in _split(layers, rows):
-                part += _MIRROR_SHARE * part[:, :, ::-1, ::-1]
-        return rows
 
     def decision_function(
         self,
@@ -199,13 +145,25 @@ class Classifier:
         channel_axis: int | None = -1,
         workers: int | None = None,
     ) -> NDArray[np.float32]:
-        """(n, C): each class's score against the rest, about 1 for its own and -1 for others."""
-        _, layers, votes, _ = self._fitted
-        greys, workers = _small_greys(images, channel_axis), check_workers(workers)
-        scores = [np.empty((0, len(votes)), np.float32)]
+        """Each class's score against the rest.
+
+        Parameters
+        ----------
+        images : iterable of arrays
+            Pictures of any sizes, each cropped to its object.
+        channel_axis, workers
+            As for `ddcore.segment`.
+
+        Returns
+        -------
+        (n, C) ndarray
+            About 1 for the image's own class, and -1 for the others.
+        """
+        voters, workers = self._fitted.voters, check_workers(workers)
+        greys = _small_greys(images, channel_axis, workers)
+        scores = [np.empty((0, len(voters.votes)), np.float32)]
         while batch := list(itertools.islice(greys, _BATCH)):
-            # Unlike a matrix product, this starts no threads and ignores the batch's size.
-            scores.append(np.einsum("if,cf->ic", _describe(layers, batch, workers), votes))
+            scores.append(voters.scores(batch, workers))
         return np.concatenate(scores)
 
     def predict(
@@ -215,7 +173,20 @@ class Classifier:
         channel_axis: int | None = -1,
         workers: int | None = None,
     ) -> NDArray[Any]:
-        """(n,): each image's class, as the labels gave it."""
+        """Each image's class.
+
+        Parameters
+        ----------
+        images : iterable of arrays
+            Pictures of any sizes, each cropped to its object.
+        channel_axis, workers
+            As for `ddcore.segment`.
+
+        Returns
+        -------
+        (n,) ndarray
+            The classes, as the labels gave them.
+        """
         scores = self.decision_function(images, channel_axis=channel_axis, workers=workers)
         found: NDArray[Any] = self.classes[scores.argmax(axis=1)]
         return found
@@ -227,7 +198,20 @@ class Classifier:
         channel_axis: int | None = -1,
         workers: int | None = None,
     ) -> NDArray[np.float32]:
-        """(n, C): each class's probability, if all were equally common."""
+        """Each class's probability, if all were equally common.
+
+        Parameters
+        ----------
+        images : iterable of arrays
+            Pictures of any sizes, each cropped to its object.
+        channel_axis, workers
+            As for `ddcore.segment`.
+
+        Returns
+        -------
+        (n, C) ndarray
+            Each row sums to 1.
+        """
         scores = self.decision_function(images, channel_axis=channel_axis, workers=workers)
         odds = np.exp(_SHARPNESS * (scores - scores.max(axis=1, keepdims=True)))
         shares: NDArray[np.float32] = odds / odds.sum(axis=1, keepdims=True)
@@ -241,23 +225,43 @@ class Classifier:
         zoom: int = 1,
         channel_axis: int | None = -1,
     ) -> NDArray[np.uint8]:
-        """Why an image looks like a class, by default the predicted one.
+        """Why an image looks like a class: the finest words that vote most for it, as they matched.
 
-        The picture shows the finest words that vote most for the class, as dark bars on white,
-        deformed as they matched. It has `zoom` times the size at which those words see images.
+        Parameters
+        ----------
+        image : array
+            A picture that is cropped to its object.
+        label : int or str, optional
+            One of `classes`; by default the predicted one.
+        zoom : int
+            From 1 to 16.
+        channel_axis
+            As for `ddcore.segment`.
+
+        Returns
+        -------
+        2-D ndarray of uint8
+            Dark bars on white, at `zoom` times the size at which those words see images.
         """
-        classes, layers, votes, _ = self._fitted
+        classes, voters, _ = self._fitted
         if label is None:
             label = self.predict([image], channel_axis=channel_axis, workers=1)[0]
         if not np.isscalar(label) or label not in classes:
             raise ValueError(f"label must be one of the classes, {classes}, not {label!r}")
-        own = _split(layers, votes)[-1][classes.index(label)]
-        [grey] = _small_greys([image], channel_axis)
-        return draw_evidence(layers[-1], own, grey, check_zoom(zoom))
+        own = split(voters.layers, voters.votes)[-1][classes.index(label)]
+        [grey] = _small_greys([image], channel_axis, 1)
+        return draw_evidence(voters.layers[-1], own, grey, check_zoom(zoom))
 
     def save(self, path: FilePath) -> None:
-        """Writes the classifier to a file, without pickle."""
-        classes, layers, votes, wholes = self._fitted
+        """Writes the classifier to a file, without pickle.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, by convention ending in ``.npz``.
+        """
+        classes, voters, wholes = self._fitted
+        layers = voters.layers
         header = {
             "classes": classes,
             "layers": [(astuple(layer.plan), len(layer.words)) for layer in layers],
@@ -266,43 +270,47 @@ class Classifier:
             "seed": self._seed,
         }
         words = [word for layer in layers for word in layer.words]
-        _FORMAT.save(path, header, pack(words + wholes) | {"votes": votes})
+        _FORMAT.save(path, header, pack(words + wholes) | {"votes": voters.votes})
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """Reads what `save` wrote."""
+        """Reads what `save` wrote.
 
-        def build(header: Header, arrays: Arrays) -> Any:
-            plans = [(Plan(tuple(tiles), *rest), n) for (tiles, *rest), n in header["layers"]]
-            classes, votes = header["classes"], arrays["votes"]
-            words = iter(unpack(arrays, alike=False))
-            layers = [Layer(plan, list(itertools.islice(words, count))) for plan, count in plans]
-            wholes = list(words)
-            sizes = {(w.size, layer.plan.side) for layer in layers for w in layer.words}
-            if len(wholes) != len(classes) or any(size != (side, side) for size, side in sizes):
-                raise ValueError("it is damaged: its words do not fit its layers and classes")
-            if votes.shape != (len(classes), _width(layers)) or not np.isfinite(votes).all():
-                raise ValueError("it is damaged: its votes do not fit its classes and words")
-            model = cls(header["n_words"], mirror=header["mirror"])
-            model._seed, model._model = header["seed"], _Model(classes, layers, votes, wholes)
-            return model
+        Parameters
+        ----------
+        path : str or path
+            The file. A damaged one, or one of another kind, raises ValueError.
+        """
+        return _FORMAT.load(path, cls._from_saved)
 
-        loaded: Self = _FORMAT.load(path, build)
-        return loaded
+    @classmethod
+    def _from_saved(cls, header: Header, arrays: Arrays) -> Self:
+        plans = [(Plan(tuple(tiles), *rest), n) for (tiles, *rest), n in header["layers"]]
+        classes, votes = header["classes"], arrays["votes"]
+        words = iter(unpack(arrays, alike=False))
+        layers = [Layer(plan, list(itertools.islice(words, count))) for plan, count in plans]
+        wholes = list(words)
+        sizes = {(w.size, layer.plan.side) for layer in layers for w in layer.words}
+        if len(wholes) != len(classes) or any(size != (side, side) for size, side in sizes):
+            raise ValueError("it is damaged: its words do not fit its layers and classes")
+        if votes.shape != (len(classes), width(layers)) or not np.isfinite(votes).all():
+            raise ValueError("it is damaged: its votes do not fit its classes and words")
+        _ = [layer.core for layer in layers]  # The core refuses a damaged one.
+        model = cls(header["n_words"], mirror=header["mirror"])
+        model._seed = header["seed"]
+        model._model = _Model(classes, Voters(layers, votes), wholes)
+        return model
 
 
 class _Model(NamedTuple):
     classes: list[int | str]
-    layers: list[Layer]
-    votes: NDArray[np.float32]
-    """By class and feature."""
+    voters: Voters
     wholes: list[Template]
 
 
 def _read_labels(labels: Any) -> tuple[list[int | str], NDArray[np.intp]]:
     """The sorted classes, numbers first, and each label's index among them."""
-    if isinstance(labels, str | bytes) or not isinstance(labels, Iterable):
-        raise TypeError(f"labels must be a list of ints or strings, not {type(labels).__name__}")
+    check_list("labels", labels, "ints or strings")
     plain = [label.item() if isinstance(label, np.generic) else label for label in labels]
     for index, label in enumerate(plain):
         if not isinstance(label, Integral | str):
@@ -324,15 +332,10 @@ def _label_array(classes: list[int | str]) -> NDArray[Any]:
     return array if same else np.array(classes, object)
 
 
-def _small_greys(images: Iterable[ArrayLike], channel_axis: int | None) -> Iterator[Grey]:
-    return (shrunk(grey, _KEPT_PIXELS) for grey in usable_greys(images, channel_axis))
-
-
-def _blocks(greys: Sequence[Grey]) -> tuple[int, int]:
-    """The rows and columns of blocks that best keep the images' usual proportions."""
-    ratio = np.median([width / height for height, width in (grey.size for grey in greys)])
-    stretch = float(np.clip(np.sqrt(ratio), 0.5, 2))
-    return round(_BLOCKS / stretch), round(_BLOCKS * stretch)
+def _small_greys(
+    images: Iterable[ArrayLike], channel_axis: int | None, workers: int | None
+) -> Iterator[Grey]:
+    return (shrunk(grey, _KEPT_PIXELS) for grey in usable_greys(images, channel_axis, workers))
 
 
 def _sketch_classes(
@@ -346,28 +349,3 @@ def _sketch_classes(
         whole = shared_sketch(examples, _WHOLE_ELEMENTS, scoring=SCORING)
         wholes.append(replace(whole, stands_for=usual))
     return wholes
-
-
-def _width(layers: Sequence[Layer]) -> int:
-    return sum(math.prod(layer.shape) for layer in layers)
-
-
-def _describe(
-    layers: Sequence[Layer], greys: Sequence[Grey], workers: int | None
-) -> NDArray[np.float32]:
-    """A row of features for each image."""
-    return np.hstack([layer.features(greys, workers).reshape(len(greys), -1) for layer in layers])
-
-
-def _split(layers: Sequence[Layer], rows: NDArray[np.float32]) -> list[NDArray[np.float32]]:
-    """Views of rows of features: each layer's, by row and then as in its `shape`."""
-    ends = np.cumsum([math.prod(layer.shape) for layer in layers])
-    parts = np.split(rows, ends[:-1], axis=1)
-    return [part.reshape(-1, *layer.shape) for layer, part in zip(layers, parts, strict=True)]
-
-
-def _signed_costs(targets: NDArray[np.intp]) -> list[list[float]]:
-    """For each class, each image's cost of an error, negative for the other classes' images."""
-    counts = np.bincount(targets)
-    costs = (counts.mean() / counts)[targets]
-    return [np.where(targets == index, costs, -costs).tolist() for index in range(len(counts))]

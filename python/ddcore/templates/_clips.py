@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
 from itertools import islice
 from typing import Any, TypeAlias
 
@@ -12,7 +10,8 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._core import Filtered, Grey
-from ._maps import CELL, LEAST_SIDE, each_grey, in_cells
+from ._checks import LEAST_SIDE, check_list
+from ._maps import CELL, each_grey, in_cells
 from ._template import Template, shared_sketch
 
 Box: TypeAlias = NDArray[np.float64]
@@ -26,23 +25,19 @@ _GAP = 20
 """The pixels between elements that still belong to one object."""
 
 
-def read_clip(frames: Any, name: str, channel_axis: int | None) -> list[Grey]:
+def read_clip(frames: Any, name: str, channel_axis: int | None, workers: int | None) -> list[Grey]:
     """The lightness of each frame. `name` is the clip's, for errors."""
-    if isinstance(frames, str | bytes | os.PathLike) or not isinstance(frames, Iterable):
-        raise TypeError(
-            f"{name} must be a list of arrays, not {type(frames).__name__}; decode a video first"
-        )
+    check_list(name, frames, remedy="; decode a video first")
     greys: list[Grey] = []
-    for index, grey in enumerate(
-        islice(each_grey(frames, channel_axis, LEAST_SIDE, name), _MOST_FRAMES + 1)
+    for grey in islice(
+        each_grey(frames, channel_axis, LEAST_SIDE, name, workers), _MOST_FRAMES + 1
     ):
-        greys.append(grey)
-        size = grey.size
-        if size != greys[0].size:
+        if greys and grey.size != greys[0].size:
             raise ValueError(
-                f"{name}[{index}] has size {size} and the first frame {greys[0].size}; "
+                f"{name}[{len(greys)}] has size {grey.size} and the first frame {greys[0].size}; "
                 "the frames of one clip must match"
             )
+        greys.append(grey)
     if len(greys) < _LEAST_FRAMES:
         raise ValueError(f"{name} has too few frames: {len(greys)}; pass {_LEAST_FRAMES} or more")
     if len(greys) > _MOST_FRAMES:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _core
 from .._core import Filtered
 from ._job import Job
 from ._template import Template, score_matrix, shared_sketch
@@ -98,8 +99,8 @@ def joint_elements(templates: Sequence[Template]) -> NDArray[np.int64]:
 
 
 def _responses(templates: Sequence[Template], examples: Sequence[Filtered]) -> NDArray[np.float64]:
-    places = np.ravel_multi_index(tuple(joint_elements(templates)), examples[0].max1().shape)
-    return np.array([example.max1().take(places) for example in examples], np.float64)
+    places = list(map(tuple, joint_elements(templates).T.tolist()))
+    return _core.responses_at(list(examples), places).astype(np.float64)
 
 
 def _fit_gaussians(

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+import operator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +13,8 @@ from numpy.typing import NDArray
 
 from .._checks import check_array, check_count
 from .._core import Filtered, Grey
-from ._maps import LEAST_SIDE, SATURATION, check_sides, each_grey, filter_greys, shrunk
+from ._checks import LEAST_SIDE, check_sides
+from ._maps import SATURATION, each_grey, filter_greys, shrunk
 from ._template import Template
 
 Size = tuple[int, int]
@@ -52,12 +54,15 @@ def read_crops(
     sides: Size = ALONE,
     channel_axis: int | None = -1,
     workers: int | None = None,
+    advance: Callable[[float], None] = lambda _: None,
 ) -> Crops:
     """At least `least` crops, filtered at `size` or else at their median size, within `sides`."""
     given = None if size is None else check_size(size)
     kept = max(_KEPT_PIXELS, 4 * math.prod(given or (0,)))
-    greys, sizes = [], []
-    for grey in each_grey(images, channel_axis, LEAST_SIDE):
+    greys: list[Grey] = []
+    sizes, expected = [], operator.length_hint(images) or math.inf
+    for grey in each_grey(images, channel_axis, LEAST_SIDE, workers=workers):
+        advance(min(len(greys) / expected, 1))
         greys.append(shrunk(grey, kept))
         sizes.append(grey.size)
     check_enough(greys, least)

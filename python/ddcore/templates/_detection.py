@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._checks import check_count, check_number
-from ._maps import SATURATION, check_workers
+from ._checks import check_flag, check_workers, check_zoom
+from ._maps import SATURATION
 from ._sketch import draw_strokes
 from ._template import Template
 
@@ -38,6 +39,7 @@ class Detection:
     scale : float
         The object's size over the template's.
     mirrored : bool
+        Whether the left-right mirror image was found.
     aspect, rotation : float
         The template was mirrored, then stretched, then turned by degrees anticlockwise.
     template : int
@@ -64,21 +66,15 @@ class Detection:
     reduction: float = field(repr=False)
 
     def sketch(self, *, zoom: int = 1) -> NDArray[np.uint8]:
-        """The deformed template as dark bars on white, at `zoom` times the image's size."""
+        """The deformed template as dark bars on white, at `zoom` times the image's size.
+
+        Parameters
+        ----------
+        zoom : int
+            The picture's pixels along one of the image's, from 1 to 16.
+        """
         length = self.scale * self.reduction
         return draw_strokes(self.image_shape, self.elements, length, check_zoom(zoom), SATURATION)
-
-
-def check_zoom(zoom: Any) -> int:
-    if check_count("zoom", zoom) > 16:
-        raise ValueError(f"zoom must be at most 16, not {zoom}")
-    return int(zoom)
-
-
-def check_flag(name: str, value: Any) -> bool:
-    if not isinstance(value, bool | np.bool_):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
-    return bool(value)
 
 
 def check_numbers(name: str, values: Any, factor: float = 1.0) -> dict[float, float]:

@@ -13,21 +13,23 @@ from .._archive import Arrays, Format, Header
 from .._checks import check_count
 from .._core import Filtered, Grey
 from .._files import FilePath
-from .._options import draw_seed, progress_callback
+from .._options import draw_seed
 from ._active_basis import ActiveBasis
-from ._crops import check_enough
-from ._detection import check_zoom
-from ._maps import CELL, LEAST_SIDE, check_workers, filter_greys
-from ._saving import TEMPLATE_ARRAYS, pack, unpack
-from ._template import Template, best_matches, shared_sketch
-from ._words import (
-    NO_EDGES,
-    SCORING,
-    SHIFT,
-    draw_patches,
-    draw_sheet,
-    usable_greys,
+from ._checks import (
+    LEAST_SIDE,
+    check_elements,
+    check_fitted,
+    check_up_to,
+    check_workers,
+    check_zoom,
 )
+from ._crops import check_enough
+from ._job import start_job
+from ._maps import CELL, filter_greys
+from ._saving import TEMPLATE_ARRAYS, pack, unpack
+from ._sketch import draw_sheet
+from ._template import Template, best_matches, shared_sketch
+from ._words import NO_EDGES, SCORING, SHIFT, draw_patches, usable_greys
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -59,31 +61,33 @@ class Dictionary:
         The strokes in a word; by default a quarter of `size`.
     rng : int or numpy.random.Generator
         As for `ddcore.segment`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from ddcore.templates import Dictionary
+    >>> rings = np.hypot(*np.mgrid[-48:48, -48:48]) // 16 % 2
+    >>> Dictionary(4, size=24).fit([rings]).transform([rings, rings[:40]]).shape
+    (2, 4)
     """
 
     def __init__(
         self, n_words: int = 32, size: int = 32, *, n_elements: int | None = None, rng: Any = 0
     ) -> None:
-        self.n_words = check_count("n_words", n_words)
-        if self.n_words > _MOST_WORDS:
-            raise ValueError(f"n_words must be at most {_MOST_WORDS:,}, not {n_words}")
+        self.n_words = check_up_to("n_words", n_words, _MOST_WORDS)
         self.size = check_count("size", size, least=LEAST_SIDE)
         if self.size > _LARGEST or self.size % CELL:
             raise ValueError(f"size must be even and at most {_LARGEST}, not {size}")
-        self.n_elements = self.size // 4
-        if n_elements is not None:
-            self.n_elements = ActiveBasis(n_elements).n_elements
+        self.n_elements = self.size // 4 if n_elements is None else check_elements(n_elements)
         self._seed = draw_seed(rng)
-        self._learned: list[Template] = []
+        self._learned: list[Template] | None = None
 
     def __repr__(self) -> str:
         return f"Dictionary({self.n_words}, {self.size}, n_elements={self.n_elements})"
 
     @property
     def _words(self) -> list[Template]:
-        if not self._learned:
-            raise ValueError("this Dictionary is not fitted; call fit(images) first")
-        return self._learned
+        return check_fitted(self, self._learned)
 
     @property
     def templates(self) -> list[ActiveBasis]:
@@ -107,17 +111,21 @@ class Dictionary:
             their own scale.
         channel_axis, workers, progress
             As for `ddcore.segment`.
+
+        Returns
+        -------
+        self
+            Fitted.
         """
-        rng, workers = np.random.default_rng(self._seed), check_workers(workers)
-        with progress_callback(progress) as callback:
-            advance = callback or (lambda _: None)
-            greys = list(usable_greys(images, channel_axis, self.size))
+        rng = np.random.default_rng(self._seed)
+        with start_job(workers, progress) as job:
+            greys = list(usable_greys(images, channel_axis, job.workers, self.size))
             check_enough(greys, 1)
-            patches = self._patches(greys, rng, workers, lambda share: advance(0.2 * share))
+            patches = self._patches(greys, rng, job.workers, job.stage(0, 0.2))
             words = [self._seeded(patches, rng) for _ in range(self.n_words)]
             for done in range(_ROUNDS):
-                advance(0.2 + 0.8 * done / _ROUNDS)
-                groups = _assign(words, patches, workers)
+                job.advance(0.2 + 0.8 * done / _ROUNDS)
+                groups = _assign(words, patches, job.workers)
                 # A word that few patches choose starts afresh, while there is time to settle.
                 least = _LEAST_MEMBERS if done < _ROUNDS - 2 else 0
                 for index, group in enumerate(groups):
@@ -126,8 +134,7 @@ class Dictionary:
                     elif group:
                         words[index] = shared_sketch(group, self.n_elements, scoring=SCORING)
             order = np.argsort([-len(group) for group in groups], kind="stable")
-            self._learned = [words[index] for index in order]
-            advance(1.0)
+        self._learned = [words[index] for index in order]
         return self
 
     def _patches(
@@ -165,36 +172,68 @@ class Dictionary:
         channel_axis: int | None = -1,
         workers: int | None = None,
     ) -> NDArray[np.float32]:
-        """(n, n_words): each word's best active correlation anywhere in each image (MAX2)."""
+        """How well each word fits each image.
+
+        Parameters
+        ----------
+        images : iterable of arrays
+            Pictures of any sizes, none smaller than a word.
+        channel_axis, workers
+            As for `ddcore.segment`.
+
+        Returns
+        -------
+        (n, n_words) ndarray
+            The best active correlation anywhere in the image (MAX2).
+        """
         words, workers = self._words, check_workers(workers)
         rows = [np.empty((0, len(words)), np.float32)]
-        for grey in usable_greys(images, channel_axis, self.size):
+        for grey in usable_greys(images, channel_axis, workers, self.size):
             maps = filter_greys([grey], shift=SHIFT, workers=workers)
             rows.append(best_matches(words, maps, workers=workers)[0])
         return np.concatenate(rows)
 
     def sketch(self, *, columns: int = 8, zoom: int = 1) -> NDArray[np.uint8]:
-        """The words side by side, as dark bars on white."""
+        """The words side by side, as dark bars on white.
+
+        Parameters
+        ----------
+        columns : int
+            The words in a row.
+        zoom : int
+            The picture's pixels along one of a word's, from 1 to 16.
+        """
         columns = min(check_count("columns", columns), len(self._words))
         return draw_sheet(self._words, columns, check_zoom(zoom))
 
     def save(self, path: FilePath) -> None:
-        """Writes the dictionary to a file, without pickle."""
+        """Writes the dictionary to a file, without pickle.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, by convention ending in ``.npz``.
+        """
         header = {"n_elements": self.n_elements, "seed": self._seed}
         _FORMAT.save(path, header, pack(self._words))
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """Reads what `save` wrote."""
+        """Reads what `save` wrote.
 
-        def build(header: Header, arrays: Arrays) -> Any:
-            words = unpack(arrays)
-            model = cls(len(words), words[0].size[0], n_elements=header["n_elements"])
-            model._learned, model._seed = words, header["seed"]
-            return model
+        Parameters
+        ----------
+        path : str or path
+            The file. A damaged one, or one of another kind, raises ValueError.
+        """
+        return _FORMAT.load(path, cls._from_saved)
 
-        loaded: Self = _FORMAT.load(path, build)
-        return loaded
+    @classmethod
+    def _from_saved(cls, header: Header, arrays: Arrays) -> Self:
+        words = unpack(arrays)
+        model = cls(len(words), words[0].size[0], n_elements=header["n_elements"])
+        model._learned, model._seed = words, header["seed"]
+        return model
 
 
 def _assign(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _core
 from .._core import Filtered, Grey
 from ._layer import TILE, Layer
 from ._maps import CELL
@@ -19,8 +20,8 @@ def draw_evidence(
     layer: Layer, votes: NDArray[np.float32], grey: Grey, zoom: int
 ) -> NDArray[np.uint8]:
     """The best word of each strong zone, where it and its elements moved to. No zones overlap."""
-    plan, [image] = layer.plan, layer.filter([grey], 1)
-    given = (votes * layer.features([grey], 1)[0]).reshape(*plan.zones, -1)
+    plan, image = layer.plan, layer.plan.filter(grey)
+    given = (votes.ravel() * _core.describe_crops([layer.core], [grey], 1)).reshape(*plan.zones, -1)
     best = given.max(axis=2)
     least, near = max(_LEAST_SHARE * best.max(), 0), plan.span - 1
     strokes = [np.empty((0, 4), np.float32)]

@@ -1,4 +1,4 @@
-"""The threads and the progress of a learner that iterates."""
+"""The threads and the progress of a learner."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from .._cores import available_cores
 from .._options import progress_callback
-from ._maps import check_workers
+from ._checks import check_workers
 
 _Item = TypeVar("_Item")
 _Done = TypeVar("_Done")
@@ -22,6 +22,10 @@ class Job:
     workers: int
     advance: Callable[[float], None]
     _map: Callable[..., Iterable[Any]]
+
+    def stage(self, start: float, end: float) -> Callable[[float], None]:
+        """Where a stage that takes up this part of the job reports the share of it that is done."""
+        return lambda share: self.advance(start + share * (end - start))
 
     def lazily(self, work: Callable[[_Item], _Done], items: Iterable[_Item]) -> Iterable[_Done]:
         """The results in order. `work` should spend its time in the core, on one thread."""

@@ -1,8 +1,7 @@
-"""Words of one size, and how strongly each stands out in each zone of an image.
+"""Words of one size, which the core matches in each zone of an image.
 
 A zone is a square of tiles, and zones overlap. A word's score in a zone is its best active
-correlation there (MAX2), in standard deviations from its usual one. The words then compete: what
-counts is how far a word rises above the others in the same zone, which discounts clutter.
+correlation there (MAX2), in standard deviations from its usual one.
 """
 
 from __future__ import annotations
@@ -10,20 +9,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
 from .._core import Filtered, Grey
-from ._maps import CELL, filter_greys
+from ._maps import CELL
 from ._template import Template, shared_sketch
 from ._words import NO_EDGES, SCORING, SHIFT, draw_patches
 
 TILE = 12
-"""The pixels along the side of a tile, in which the core takes each word's best score."""
-_THRESHOLD = 0.75
-"""The standard deviations by which a word must beat the zone's mean word to count."""
+"""The pixels along the side of a tile."""
 _GAUGING_IMAGES = 32
 _LEAST_SPREAD = 0.05
 
@@ -47,10 +45,8 @@ class Plan:
     def zones(self) -> tuple[int, int]:
         return self.tiles[0] - self.span + 1, self.tiles[1] - self.span + 1
 
-    def filter(self, greys: Sequence[Grey], shift: int, workers: int | None) -> list[Filtered]:
-        # Detection discounts long lines and stripes, but they tell classes apart.
-        even = [grey.evenly_normalised(1.0) for grey in greys]
-        return filter_greys(even, self.size, shift, workers)
+    def filter(self, grey: Grey, shift: int = SHIFT) -> Filtered:
+        return _core.Layer.filter(grey, self.tiles, shift)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,8 +68,7 @@ class Layer:
         words, side = [], plan.side // CELL
         for index, count in zip(*np.unique(sources, return_counts=True), strict=True):
             # Without shifts, the elements settle on the very edges of their one example.
-            [image] = plan.filter([greys[index]], 0, 1)
-            for _, patch in draw_patches(image, side, count, rng):
+            for _, patch in draw_patches(plan.filter(greys[index], 0), side, count, rng):
                 word = shared_sketch([patch], n_elements, scoring=SCORING)
                 words.append(replace(word, shift=SHIFT))
         if not words:
@@ -81,9 +76,10 @@ class Layer:
         sample = [greys[index] for index in rng.permutation(len(greys))[:_GAUGING_IMAGES]]
         return cls(plan, words)._standardised(sample, workers)
 
-    def _standardised(self, greys: Sequence[Grey], workers: int | None) -> Layer:
+    def _standardised(self, greys: list[Grey], workers: int | None) -> Layer:
         """With weights under which each word's scores on these images have mean 0 and spread 1."""
-        scores = self.scores(self.filter(greys, workers), workers).reshape(-1, len(self.words))
+        images = [self.plan.filter(grey) for grey in greys]
+        scores = self.core.scores(images, workers).reshape(-1, len(self.words))
         spreads = scores.std(axis=0, dtype=np.float64) + _LEAST_SPREAD
         offsets = scores.mean(axis=0, dtype=np.float64) / spreads
         words = [
@@ -98,34 +94,19 @@ class Layer:
         ]
         return Layer(self.plan, words)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Layer, (self.plan, self.words)
+
     @cached_property
     def both_ways(self) -> list[Template]:
         """The words, and then their mirror images."""
         return [*self.words, *(word.posed(mirrored=True) for word in self.words)]
 
+    @cached_property
+    def core(self) -> _core.Layer:
+        return _core.Layer([word.core for word in self.both_ways], self.plan.tiles, self.plan.span)
+
     @property
     def shape(self) -> tuple[int, int, int, int]:
         """That of an image's features: zone row, zone column, whether mirrored, and word."""
         return *self.plan.zones, 2, len(self.words)
-
-    def filter(self, greys: Sequence[Grey], workers: int | None) -> list[Filtered]:
-        return self.plan.filter(greys, SHIFT, workers)
-
-    def scores(self, images: list[Filtered], workers: int | None) -> NDArray[np.float32]:
-        """MAX2, by image and then as in `shape`."""
-        plan = self.plan
-        best = _core.match_words([word.core for word in self.both_ways], images, workers)
-        best = best.reshape(len(images), *plan.tiles, 2, len(self.words))
-        for zones in plan.zones:
-            runs = [best[:, first : first + zones] for first in range(plan.span)]
-            best = np.maximum.reduce(runs).swapaxes(1, 2)
-        return best
-
-    def features(self, greys: Sequence[Grey], workers: int | None) -> NDArray[np.float32]:
-        """By image and then as in `shape`. They are mostly 0, and each image's have unit norm."""
-        rise = self.scores(self.filter(greys, workers), workers)
-        rise -= rise.mean(axis=(3, 4), keepdims=True)
-        rise /= np.sqrt(np.square(rise).mean(axis=(3, 4), keepdims=True)) + 1e-3
-        np.maximum(rise - _THRESHOLD, 0, out=rise)
-        rise /= np.sqrt(np.square(rise).sum(axis=(1, 2, 3, 4), keepdims=True)) + 1e-6
-        return rise

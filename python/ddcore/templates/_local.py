@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from .._checks import check_count
 from .._options import draw_seed
 from ._active_basis import ActiveBasis
+from ._checks import check_elements, check_shift
 from ._crops import IN_GROUPS, Crops, read_crops
 from ._job import start_job
 from ._likeness import describe, nearest
@@ -32,6 +33,7 @@ class LocalTemplate:
     Attributes
     ----------
     template : ActiveBasis
+        Fitted to its members.
     members : ndarray of int
         The indices of its images: the one that it grew from, then the others, best first.
     scores : ndarray
@@ -72,7 +74,7 @@ def local_templates(
         The most templates.
     n_elements, shift, size
         As for `Mixture`.
-    rng
+    rng : int or numpy.random.Generator
         It chooses the images to grow templates from, if there are over 1,000.
     channel_axis, workers, progress
         As for `ddcore.segment`.
@@ -82,27 +84,28 @@ def local_templates(
     list of LocalTemplate
         In the order in which they were kept.
     """
-    each, seed = ActiveBasis(n_elements, shift=shift), draw_seed(rng)
+    n_elements, shift, seed = check_elements(n_elements), check_shift(shift), draw_seed(rng)
     neighbours = check_count("neighbours", neighbours)
     most = _MOST_SEEDS if limit is None else check_count("limit", limit)
     with start_job(workers, progress) as job:
         crops = read_crops(
             images,
             neighbours + 1,
-            each.shift // CELL,
+            shift // CELL,
             size=size,
             sides=IN_GROUPS,
             channel_axis=channel_axis,
             workers=job.workers,
+            advance=job.stage(0, 0.2),
         )
         greys, examples = crops.greys, crops.examples
         seeds = np.sort(np.random.default_rng(seed).permutation(len(examples))[:_MOST_SEEDS])
         count = min(_CANDIDATES * neighbours, len(examples) - 1)
         candidates = np.column_stack([seeds, nearest(describe(greys, examples), seeds, count)])
         grown = []
-        for local in job.lazily(partial(_grow, crops, neighbours, each.n_elements), candidates):
+        for local in job.lazily(partial(_grow, crops, neighbours, n_elements), candidates):
             grown.append(local)
-            job.advance(len(grown) / len(seeds))
+            job.advance(0.2 + 0.8 * len(grown) / len(seeds))
         return _cover(grown, len(examples), most)
 
 

@@ -3,7 +3,7 @@
 Maps and elements lie on a lattice of cells of `CELL` x `CELL` pixels. Rows, columns, places, shapes
 and shifts count cells; a `size` counts pixels. Pairs are (row, column).
 
-A `Grey` is an image's lightness. It has `size`, `array()` and `resized(size)`.
+A `Grey` is an image's lightness. It has `size`, `is_blank`, `array()` and `resized(size)`.
 
 A `Filtered` holds SUM1 (normalised, saturated Gabor energy, from 0 to `SATURATION`) and MAX1 (its
 maximum over an element's moves). It has `size`, `shape`, `shift` and `strongest`; `sum1()` and
@@ -14,7 +14,6 @@ maximum over an element's moves). It has `size`, `shape`, `shift` and `strongest
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -22,9 +21,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._checks import check_count
 from .._core import Filtered, Grey
-from .._pixels import prepare_pixels
+from .._pixels import CoreImage, prepare_pixels
+from ._checks import check_list, check_sides, check_workers
 
 CELL = 2
 ORIENTATIONS = 16
@@ -32,17 +31,14 @@ SATURATION = 6.0
 MAX_SHIFT = 3
 SHIFT = 1
 """The cells by which elements move either way, by default."""
-LEAST_SIDE = 16
-"""The pixels along a filter's side."""
-
-
-def check_workers(workers: Any) -> int | None:
-    return None if workers is None else check_count("workers", workers)
+_BATCH_VALUES = 2**21
+"""Images are read side by side, until they hold this many values."""
+_BATCH_IMAGES = 64
 
 
 def read_grey(image: Any, channel_axis: int | None = -1, workers: int | None = None) -> Grey:
     pixels, valid = prepare_pixels(image, channel_axis=channel_axis)
-    return _core.read_grey((pixels.values, valid, True, None), check_workers(workers))
+    return _core.read_greys([("", (pixels.values, valid, True, None))], check_workers(workers))[0]
 
 
 def read_greys(images: Iterable[Any], channel_axis: int | None = -1) -> list[Grey]:
@@ -50,28 +46,34 @@ def read_greys(images: Iterable[Any], channel_axis: int | None = -1) -> list[Gre
 
 
 def each_grey(
-    images: Iterable[Any], channel_axis: int | None = -1, least_side: int = 1, name: str = "images"
+    images: Iterable[Any],
+    channel_axis: int | None = -1,
+    least_side: int = 1,
+    name: str = "images",
+    workers: int | None = 1,
 ) -> Iterator[Grey]:
-    """The lightness of each image, read when it is asked for. An error names the one at fault."""
-    if isinstance(images, str | bytes | os.PathLike) or not isinstance(images, Iterable):
-        raise TypeError(f"{name} must be a list of arrays, not {type(images).__name__}")
+    """The lightness of each image, read a few at a time. An error names the one at fault."""
+    check_list(name, images)
     if isinstance(images, np.ndarray) and images.shape[2:] in ((), (3,), (4,)) and images.ndim > 1:
         raise ValueError(f"{name} is one image of shape {images.shape}; pass a list of images")
+    waiting: list[tuple[str, CoreImage]] = []
+    values, workers = 0, check_workers(workers)
     for index, image in enumerate(images):
+        own = f"{name}[{index}]"
         try:
-            grey = read_grey(image, channel_axis, 1)
+            pixels, valid = prepare_pixels(image, channel_axis=channel_axis)
         except (TypeError, ValueError) as error:
-            raise type(error)(f"{name}[{index}]: {error}") from None
-        check_sides(f"{name}[{index}]", grey.size, least_side)
-        yield grey
-
-
-def check_sides(name: str, size: Sequence[int], least: int = LEAST_SIDE) -> None:
-    if min(size) < least:
-        raise ValueError(
-            f"{name} is too small: {size[0]} x {size[1]} pixels; enlarge it to at least "
-            f"{least} x {least}"
-        )
+            raise type(error)(f"{own}: {error}") from None
+        check_sides(own, pixels.values.shape[:2], least_side)
+        values += pixels.values.size
+        full = values >= _BATCH_VALUES or len(waiting) + 1 == _BATCH_IMAGES
+        # A generator may fill the same array again.
+        kept = pixels if full else pixels.snapshot()
+        waiting.append((f"{own}: ", (kept.values, valid, True, None)))
+        if full:
+            yield from _core.read_greys(waiting, workers)
+            waiting, values = [], 0
+    yield from _core.read_greys(waiting, workers)
 
 
 def shrunk(grey: Grey, pixels: int) -> Grey:

@@ -16,11 +16,12 @@ from .._extras import needs_extra
 from .._files import FilePath
 from .._options import draw_seed
 from ._active_basis import ActiveBasis, detect
+from ._checks import check_elements, check_fitted, check_shift, check_up_to, check_workers
 from ._clustering import METHODS, Clusters, cluster, joint_elements
 from ._crops import IN_GROUPS, check_size, read_crops
 from ._detection import Detection
 from ._job import start_job
-from ._maps import CELL, SHIFT, check_workers, each_grey, filter_greys, read_grey
+from ._maps import CELL, SHIFT, each_grey, filter_greys, read_grey
 from ._saving import TEMPLATE_ARRAYS, pack, unpack
 from ._template import score_matrix
 
@@ -38,6 +39,7 @@ _FORMAT = Format(
         "labels": ("int64", ("images",)),
     },
 )
+_SAVED = "method", "n_elements", "size", "starts"
 _MOST_TEMPLATES = 1000
 _BATCH = 256
 """The images whose maps are held at once, in prediction."""
@@ -61,8 +63,19 @@ class Mixture:
         the area of 80 x 80 if it is larger. Scales still refer to the crops.
     starts : int
         The tries at the first clusters.
-    rng
+    rng : int or numpy.random.Generator
         Whatever `numpy.random.default_rng` takes. The default makes results repeat.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from ddcore.templates import Mixture
+    >>> down, right = np.abs(np.mgrid[-24:24, -24:24])
+    >>> squares = [np.maximum(down, right) < reach for reach in (14, 15, 16)]
+    >>> kites = [down + right < reach for reach in (18, 19, 20)]
+    >>> labels = Mixture(2, n_elements=12).fit(squares + kites).labels
+    >>> (labels == labels[0]).tolist()
+    [True, True, True, False, False, False]
     """
 
     def __init__(
@@ -76,13 +89,11 @@ class Mixture:
         starts: int = 10,
         rng: Any = 0,
     ) -> None:
-        self.n_templates = check_count("n_templates", n_templates)
-        if self.n_templates > _MOST_TEMPLATES:
-            raise ValueError(f"n_templates must be at most {_MOST_TEMPLATES:,}, not {n_templates}")
+        self.n_templates = check_up_to("n_templates", n_templates, _MOST_TEMPLATES)
         if method not in METHODS:
             raise ValueError(f"method must be one of {METHODS}, not {method!r}")
-        each = ActiveBasis(n_elements, shift=shift)
-        self.method, self.n_elements, self.shift = method, each.n_elements, each.shift
+        self.method = method
+        self.n_elements, self.shift = check_elements(n_elements), check_shift(shift)
         self.size = None if size is None else check_size(size)
         self.starts, self._seed = check_count("starts", starts), draw_seed(rng)
         self._learned: tuple[Clusters, NDArray[np.intp]] | None = None
@@ -92,9 +103,7 @@ class Mixture:
 
     @property
     def _fitted(self) -> tuple[Clusters, NDArray[np.intp]]:
-        if self._learned is None:
-            raise ValueError("this Mixture is not fitted; call fit(images) first")
-        return self._learned
+        return check_fitted(self, self._learned)
 
     @property
     def templates(self) -> list[ActiveBasis]:
@@ -118,7 +127,7 @@ class Mixture:
 
     @property
     def typical_score(self) -> float:
-        """The mean score of the crops under their own clusters' templates."""
+        """The mean of the templates' typical scores, by their shares of the images."""
         clusters = self._fitted[0]
         return float(clusters.weights @ [each.typical_score for each in clusters.templates])
 
@@ -138,6 +147,11 @@ class Mixture:
             Pictures of any sizes, each cropped to its object: at least two for each template.
         channel_axis, workers, progress
             As for `ddcore.segment`.
+
+        Returns
+        -------
+        self
+            Fitted.
         """
         with needs_extra("fit", "Mixture.fit"):
             from threadpoolctl import threadpool_limits
@@ -155,8 +169,8 @@ class Mixture:
                 sides=IN_GROUPS,
                 channel_axis=channel_axis,
                 workers=job.workers,
+                advance=job.stage(0, 0.2),
             )
-            job.advance(0.2)
             labels = first_clusters(crops.greys, crops.examples, count, self.starts, self._seed)
             job.advance(0.4)
             found, labels = cluster(
@@ -172,10 +186,23 @@ class Mixture:
         channel_axis: int | None = -1,
         workers: int | None = None,
     ) -> NDArray[np.float64]:
-        """(image, cluster): how much each crop belongs to each cluster. It is not calibrated."""
+        """How much each crop belongs to each cluster.
+
+        Parameters
+        ----------
+        images : iterable of arrays
+            Pictures of any sizes, each cropped to its object.
+        channel_axis, workers
+            As for `ddcore.segment`.
+
+        Returns
+        -------
+        (n, n_templates) ndarray
+            Each row sums to 1. It is not calibrated.
+        """
         clusters, workers = self._fitted[0], check_workers(workers)
         size = clusters.templates[0].size
-        greys = (grey.resized(size) for grey in each_grey(images, channel_axis))
+        greys = (grey.resized(size) for grey in each_grey(images, channel_axis, workers=workers))
         shares = [np.empty((0, self.n_templates))]
         while batch := list(islice(greys, _BATCH)):
             examples = filter_greys(batch, None, self.shift // CELL, workers)
@@ -189,7 +216,20 @@ class Mixture:
         channel_axis: int | None = -1,
         workers: int | None = None,
     ) -> NDArray[np.intp]:
-        """The cluster of each crop."""
+        """The cluster of each crop.
+
+        Parameters
+        ----------
+        images : iterable of arrays
+            Pictures of any sizes, each cropped to its object.
+        channel_axis, workers
+            As for `ddcore.segment`.
+
+        Returns
+        -------
+        (n,) ndarray of int
+            Indices into `templates`.
+        """
         shares = self.predict_proba(images, channel_axis=channel_axis, workers=workers)
         return np.asarray(shares.argmax(axis=1))
 
@@ -198,8 +238,18 @@ class Mixture:
     ) -> float:
         """The log-likelihood ratio of a crop against natural images.
 
-        That is ``log(sum(weights * exp(scores)))`` over the templates, or under K-means their best
-        correlation. The crop is resized to the window.
+        Parameters
+        ----------
+        image : array
+            It is resized to the window.
+        channel_axis, workers
+            As for `ddcore.segment`.
+
+        Returns
+        -------
+        float
+            ``log(sum(weights * exp(scores)))`` over the templates, or under K-means their best
+            correlation.
         """
         clusters, grey = self._fitted[0], read_grey(image, channel_axis, workers)
         examples = filter_greys([grey], clusters.templates[0].size, self.shift // CELL, workers)
@@ -209,38 +259,58 @@ class Mixture:
         return float(np.logaddexp.reduce(scores + np.log(clusters.weights)))
 
     def detect(self, image: ArrayLike, **options: Any) -> list[Detection]:
-        """Finds objects of every cluster, best first; a detection's `template` is its cluster.
+        """Finds objects of every cluster in an image.
 
-        The options are those of `ddcore.templates.detect`.
+        Parameters
+        ----------
+        image : array
+            Grey or colour, of any type. Masked pixels count as flat.
+        **options
+            Those of `ddcore.templates.detect`.
+
+        Returns
+        -------
+        list of Detection
+            Best first. A detection's `template` is its cluster.
         """
         return detect(self.templates, image, **options)
 
     def save(self, path: FilePath) -> None:
-        """Writes the mixture to a file, without pickle."""
+        """Writes the mixture to a file, without pickle.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, by convention ending in ``.npz``.
+        """
         clusters, labels = self._fitted
-        names = ("method", "n_elements", "size", "starts")
         arrays = pack(clusters.templates) | {"labels": labels.astype(np.int64)}
-        header = {name: getattr(self, name) for name in names} | {"seed": self._seed}
+        header = {name: getattr(self, name) for name in _SAVED} | {"seed": self._seed}
         _FORMAT.save(path, header, arrays | vars(clusters))
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """Reads what `save` wrote."""
+        """Reads what `save` wrote.
 
-        def build(header: Header, arrays: Arrays) -> Any:
-            templates = unpack(arrays)
-            options = {name: header[name] for name in ("method", "n_elements", "size", "starts")}
-            model = cls(len(templates), shift=CELL * templates[0].shift, **options)
-            model._seed = header["seed"]
-            weights, slopes, offsets = (arrays[name] for name in ("weights", "slopes", "offsets"))
-            sound = all(np.isfinite(each).all() for each in (weights, slopes, offsets))
-            joint = joint_elements(templates).shape[1] * (model.method == "em")
-            if not sound or weights.min() <= 0 or len(slopes) != joint:
-                raise ValueError("it is damaged: its weights do not suit its templates")
-            check_indices("labels", arrays["labels"], model.n_templates, "the clusters")
-            clusters = Clusters(model.method, templates, weights, slopes, offsets)
-            model._learned = clusters, arrays["labels"]
-            return model
+        Parameters
+        ----------
+        path : str or path
+            The file. A damaged one, or one of another kind, raises ValueError.
+        """
+        return _FORMAT.load(path, cls._from_saved)
 
-        loaded: Self = _FORMAT.load(path, build)
-        return loaded
+    @classmethod
+    def _from_saved(cls, header: Header, arrays: Arrays) -> Self:
+        templates = unpack(arrays)
+        options = {name: header[name] for name in _SAVED}
+        model = cls(len(templates), shift=CELL * templates[0].shift, **options)
+        model._seed = header["seed"]
+        weights, slopes, offsets = (arrays[name] for name in ("weights", "slopes", "offsets"))
+        sound = all(np.isfinite(each).all() for each in (weights, slopes, offsets))
+        joint = joint_elements(templates).shape[1] * (model.method == "em")
+        if not sound or weights.min() <= 0 or len(slopes) != joint:
+            raise ValueError("it is damaged: its weights do not suit its templates")
+        check_indices("labels", arrays["labels"], model.n_templates, "the clusters")
+        clusters = Clusters(model.method, templates, weights, slopes, offsets)
+        model._learned = clusters, arrays["labels"]
+        return model

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
@@ -14,12 +13,19 @@ from .. import _core
 from .._archive import Arrays, Format, Header
 from .._checks import check_amount
 from .._files import FilePath
-from ._active_basis import ActiveBasis
+from ._checks import (
+    check_elements,
+    check_extent,
+    check_fitted,
+    check_list,
+    check_shift,
+    check_workers,
+)
 from ._clips import Clip, find_box, read_clip, velocity_of
-from ._composite import check_extent
 from ._crops import check_box, choose_window, median_size
 from ._detection import Detection, Search, best_only
-from ._maps import CELL, SHIFT, check_workers, in_cells
+from ._job import Job, start_job
+from ._maps import CELL, SHIFT, in_cells
 from ._model import TemplateModel
 from ._saving import TEMPLATE_ARRAYS, pack, unpack
 from ._template import Template, shared_sketch
@@ -28,6 +34,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 _FORMAT = Format("MovingTemplate", 1, TEMPLATE_ARRAYS | {"velocities": ("float64", ("clips", 2))})
+_SAVED = "n_elements", "max_speed", "still"
 _MOST_SPEED = 64
 _HEADROOM = 1.5
 """How much faster than any example the object is looked for."""
@@ -64,6 +71,16 @@ class MovingTemplate(TemplateModel):
     still : float
         The share of its response that an edge keeps if it does not move, from 0 to 1. At 0, still
         clutter vanishes, and so does an object that stands.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from ddcore.templates import MovingTemplate
+    >>> rows, columns = np.mgrid[:64, :128]
+    >>> clip = [np.hypot(rows - 32, columns - 40 - 8 * time) < 16 for time in range(5)]
+    >>> template = MovingTemplate(16).fit([clip])
+    >>> np.allclose(template.detect(clip[::-1])[0].velocity, (0, -8), atol=1)
+    True
     """
 
     def __init__(
@@ -74,8 +91,7 @@ class MovingTemplate(TemplateModel):
         still: float = 0.5,
         shift: int = CELL * SHIFT,
     ) -> None:
-        plain = ActiveBasis(n_elements, shift=shift)
-        self.n_elements, self.shift = plain.n_elements, plain.shift
+        self.n_elements, self.shift = check_elements(n_elements), check_shift(shift)
         self.max_speed = check_extent("max_speed", max_speed, _MOST_SPEED)
         self.still = check_amount("still", still)
         if self.still > 1:
@@ -97,6 +113,7 @@ class MovingTemplate(TemplateModel):
         *,
         channel_axis: int | None = -1,
         workers: int | None = None,
+        progress: bool | Callable[[float], None] = False,
     ) -> Self:
         """Learns the template, and the velocity under which each clip's frames align best.
 
@@ -108,17 +125,24 @@ class MovingTemplate(TemplateModel):
         boxes : list of (min_row, min_col, max_row, max_col), optional
             The object in each clip's middle frame, ``len(frames) // 2``. Without a box, it is the
             largest group of edges that move together. The window has the boxes' median size.
-        channel_axis, workers
-            As for `ddcore.segment`, on each frame.
+        channel_axis, workers, progress
+            As for `ddcore.segment`.
+
+        Returns
+        -------
+        self
+            Fitted.
         """
-        examples, full_size = self._examples(clips, boxes, channel_axis, check_workers(workers))
-        for clip in examples:
-            clip.follow_itself(self.n_elements)
-        template = self._sketch_of(examples)
-        for _ in range(_ROUNDS):
+        with start_job(workers, progress) as job:
+            examples, full_size = self._examples(clips, boxes, channel_axis, job)
             for clip in examples:
-                clip.follow(template, _SLACK)
+                clip.follow_itself(self.n_elements)
             template = self._sketch_of(examples)
+            for done in range(_ROUNDS):
+                job.advance(0.6 + 0.4 * done / _ROUNDS)
+                for clip in examples:
+                    clip.follow(template, _SLACK)
+                template = self._sketch_of(examples)
         template = replace(template, stands_for=full_size)
         steps = CELL * np.array([velocity_of(clip.track) for clip in examples])
         fastest = np.minimum(
@@ -129,23 +153,23 @@ class MovingTemplate(TemplateModel):
         return self
 
     def _examples(
-        self, clips: Any, boxes: Any, channel_axis: int | None, workers: int | None
+        self, clips: Any, boxes: Any, channel_axis: int | None, job: Job
     ) -> tuple[list[Clip], tuple[int, int]]:
         """The clips, and the objects' median size."""
-        if isinstance(clips, str | bytes | os.PathLike) or not isinstance(clips, Iterable):
-            raise TypeError(f"clips must be a list of lists of frames, not {type(clips).__name__}")
+        check_list("clips", clips, "lists of frames")
         if boxes is not None and not isinstance(boxes, Iterable):
             raise TypeError(f"boxes must be a list with a box for each clip, not {boxes!r}")
-        read = {}
+        read, workers = {}, job.workers
         for index, frames in enumerate(clips):
             if isinstance(frames, np.ndarray) and frames.ndim == 2:
                 raise ValueError(f"clips[{index}] is one frame; for one clip, pass [frames]")
-            read[f"clips[{index}]"] = read_clip(frames, f"clips[{index}]", channel_axis)
+            read[f"clips[{index}]"] = read_clip(frames, f"clips[{index}]", channel_axis, workers)
         if not read:
             raise ValueError("clips is empty; pass at least one list of frames")
         given = [None] * len(read) if boxes is None else list(boxes)
         if len(given) != len(read):
             raise ValueError(f"boxes has {len(given)} entries for {len(read)} clips; pass one each")
+        job.advance(0.1)
         found = [
             find_box(name, frames, self.max_speed, workers)
             if box is None
@@ -166,9 +190,7 @@ class MovingTemplate(TemplateModel):
 
     @property
     def _template(self) -> Template:
-        if self._learned is None:
-            raise ValueError("this MovingTemplate is not fitted; call fit(clips) first")
-        return self._learned
+        return check_fitted(self, self._learned, "clips")
 
     @property
     def velocities(self) -> NDArray[np.float64]:
@@ -194,13 +216,20 @@ class MovingTemplate(TemplateModel):
         max_speed : float or (rows, columns), optional
             The most pixels a frame, either way, at scale 1. By default, half as much again as the
             fastest example's along each axis.
-        options
+        channel_axis, workers
+            As for `ddcore.segment`.
+        **options
             Those of `ddcore.templates.detect`.
+
+        Returns
+        -------
+        list of MovingDetection
+            Best first.
         """
         search = Search(self.reduction, **options)
         if max_speed is not None:
             max_speed = check_extent("max_speed", max_speed, _MOST_SPEED)
-        greys = read_clip(frames, "frames", channel_axis)
+        greys = read_clip(frames, "frames", channel_axis, workers)
         return self._search(greys, search, max_speed or self._searched, workers)
 
     def _search(
@@ -225,7 +254,7 @@ class MovingTemplate(TemplateModel):
         return detections
 
     def _best(self, frames: Any, channel_axis: int | None, workers: int | None) -> Detection:
-        greys = read_clip(frames, "frames", channel_axis)
+        greys = read_clip(frames, "frames", channel_axis, workers)
         search = Search(self.reduction, **best_only(self._template, greys[0].size))
         return self._search(greys, search, self._searched, workers)[0]
 
@@ -236,7 +265,15 @@ class MovingTemplate(TemplateModel):
         channel_axis: int | None = -1,
         workers: int | None = None,
     ) -> float:
-        """The mean log-likelihood ratio of a frame, along the best track."""
+        """The mean log-likelihood ratio of a frame, along the best track.
+
+        Parameters
+        ----------
+        frames : list of arrays
+            Three or more, of one size.
+        channel_axis, workers
+            As for `ddcore.segment`.
+        """
         return self._best(frames, channel_axis, workers).score
 
     def sketch(
@@ -247,31 +284,47 @@ class MovingTemplate(TemplateModel):
         channel_axis: int | None = -1,
         workers: int | None = None,
     ) -> NDArray[np.uint8]:
-        """The template, or how it deforms to fit a clip's middle frame, as dark bars on white."""
+        """The template, or how it deforms to fit a clip's middle frame, as dark bars on white.
+
+        Parameters
+        ----------
+        frames : list of arrays, optional
+            Three or more, of one size.
+        zoom : int
+            The picture's pixels along one of the image's, from 1 to 16.
+        channel_axis, workers
+            As for `ddcore.segment`.
+        """
         if frames is None:
             return self._at_rest(zoom)
         return self._best(frames, channel_axis, workers).sketch(zoom=zoom)
 
     def save(self, path: FilePath) -> None:
-        """Writes the template to a file, without pickle."""
-        header: Header = {
-            "n_elements": self.n_elements,
-            "max_speed": self.max_speed,
-            "still": self.still,
-        }
-        header["searched_speed"] = self._searched
+        """Writes the template to a file, without pickle.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, by convention ending in ``.npz``.
+        """
+        header = {name: getattr(self, name) for name in _SAVED} | {"searched_speed": self._searched}
         _FORMAT.save(path, header, pack([self._template]) | {"velocities": self._velocities})
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """Reads what `save` wrote."""
+        """Reads what `save` wrote.
 
-        def build(header: Header, arrays: Arrays) -> Any:
-            names, [template] = ("n_elements", "max_speed", "still"), unpack(arrays)
-            model = cls(shift=CELL * template.shift, **{name: header[name] for name in names})
-            model._learned, model._velocities = template, arrays["velocities"]
-            model._searched = check_extent("max_speed", header["searched_speed"], _MOST_SPEED)
-            return model
+        Parameters
+        ----------
+        path : str or path
+            The file. A damaged one, or one of another kind, raises ValueError.
+        """
+        return _FORMAT.load(path, cls._from_saved)
 
-        loaded: Self = _FORMAT.load(path, build)
-        return loaded
+    @classmethod
+    def _from_saved(cls, header: Header, arrays: Arrays) -> Self:
+        [template] = unpack(arrays)
+        model = cls(shift=CELL * template.shift, **{name: header[name] for name in _SAVED})
+        model._learned, model._velocities = template, arrays["velocities"]
+        model._searched = check_extent("max_speed", header["searched_speed"], _MOST_SPEED)
+        return model

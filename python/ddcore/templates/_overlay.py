@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import check_count
 from .._drawing import to_display
 from .._pixels import prepare_pixels
+from ._checks import check_up_to
 from ._detection import Detection
 from ._sketch import draw_strokes
 
@@ -28,15 +28,28 @@ def overlay(
     side: int | None = None,
     channel_axis: int | None = -1,
 ) -> NDArray[np.uint8]:
-    """An RGB picture of the image, with each detection's box, score and deformed sketch.
+    """Draws each detection's box, score and deformed sketch on its image.
 
-    Its longer `side` is by default the image's, within 640 to 2,048 pixels, and at most 8,192.
+    Parameters
+    ----------
+    image : array
+        The one that was searched.
+    detections : list of Detection
+        What was found in it.
+    side : int, optional
+        The picture's longer side, at most 8,192. By default the image's, within 640 to 2,048.
+    channel_axis
+        As for `ddcore.segment`.
+
+    Returns
+    -------
+    (H, W, 3) ndarray of uint8
+        An RGB picture.
     """
     pixels, valid = prepare_pixels(image, channel_axis=channel_axis)
     shape = pixels.values.shape[:2]
-    side = min(max(*shape, _SIDES[0]), _SIDES[1]) if side is None else check_count("side", side)
-    if side > _LONGEST_SIDE:
-        raise ValueError(f"side must be at most {_LONGEST_SIDE:,}, not {side}")
+    usual = min(max(*shape, _SIDES[0]), _SIDES[1])
+    side = usual if side is None else check_up_to("side", side, _LONGEST_SIDE)
     found: list[Any] = list(detections) if isinstance(detections, Iterable) else [None]
     if not all(isinstance(each, Detection) for each in found):
         raise TypeError("detections must be a list of Detection, as `detect` returns")

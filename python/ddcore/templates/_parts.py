@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -13,20 +13,21 @@ from .. import _core
 from .._archive import Arrays, Format, Header
 from .._checks import check_amount, check_count
 from .._files import FilePath
-from ._active_basis import ActiveBasis
-from ._composite import check_extent, joined
+from ._checks import check_elements, check_extent, check_fitted, check_shift, check_workers
 from ._crops import read_crops
 from ._detection import Detection, Search, best_only
-from ._maps import CELL, SHIFT, check_workers, in_cells, read_grey
-from ._model import TemplateModel
+from ._job import start_job
+from ._maps import CELL, SHIFT, in_cells, read_grey
+from ._model import StillModel
 from ._saving import TEMPLATE_ARRAYS, pack, unpack
 from ._splitting import LEAST_ELEMENTS, Aligner
-from ._template import Template
+from ._template import Template, joined
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
 _FORMAT = Format("PartTemplate", 1, TEMPLATE_ARRAYS)
+_SAVED = "n_elements", "n_parts", "reach", "stiffness"
 _MOST_PARTS = 32
 _MOST_REACH = 256
 """In pixels at the size that is learned."""
@@ -47,14 +48,15 @@ class PartDetection(Detection):
     parts: tuple[Detection, ...] = field(repr=False)
 
 
-class PartTemplate(TemplateModel):
+class PartTemplate(StillModel):
     """An active basis cut into parts, each of which may shift as a whole.
 
     Parameters
     ----------
     n_elements, shift
         As for `ActiveBasis`. The elements are shared out among the parts.
-    n_parts : int
+    n_parts : int, optional
+        From 2 to 32, with at least 4 elements each; by default 3, or 2 if the elements are too few.
         There are fewer if no further cut leaves enough elements on both sides.
     reach : float or (rows, columns), optional
         The pixels by which a part may move either way. By default, 15% of the window's
@@ -62,19 +64,31 @@ class PartTemplate(TemplateModel):
     stiffness : float
         What a part pays for moving its whole reach along one axis, in nats. The cost grows with
         the square of the move.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from ddcore.templates import PartTemplate
+    >>> disc = np.hypot(*np.mgrid[-24:24, -24:24]) < 14
+    >>> template = PartTemplate(24, n_parts=2, reach=12).fit([np.hstack([disc, disc])] * 5)
+    >>> wider = np.pad(np.hstack([disc, np.zeros((48, 16)), disc]), 20)
+    >>> left, right = template.detect(wider)[0].parts
+    >>> np.allclose(right.centre[1] - left.centre[1], 64, atol=6)
+    True
     """
 
     def __init__(
         self,
         n_elements: int = 50,
         *,
-        n_parts: int = 2,
+        n_parts: int | None = None,
         reach: float | tuple[float, float] | None = None,
         stiffness: float = 4.0,
         shift: int = CELL * SHIFT,
     ) -> None:
-        plain = ActiveBasis(n_elements, shift=shift)
-        self.n_elements, self.shift = plain.n_elements, plain.shift
+        self.n_elements, self.shift = check_elements(n_elements), check_shift(shift)
+        if n_parts is None:
+            n_parts = 3 if self.n_elements >= 3 * LEAST_ELEMENTS else 2
         self.n_parts = check_count("n_parts", n_parts, least=2)
         if self.n_parts > min(_MOST_PARTS, self.n_elements // LEAST_ELEMENTS):
             raise ValueError(
@@ -85,7 +99,7 @@ class PartTemplate(TemplateModel):
         self.stiffness = check_amount("stiffness", stiffness)
         if self.stiffness > 1e6:
             raise ValueError(f"stiffness must be at most 1e6, not {stiffness}")
-        self._learned: list[Template] = []
+        self._learned: list[Template] | None = None
         self._reach = (0, 0)
 
     def __repr__(self) -> str:
@@ -101,17 +115,35 @@ class PartTemplate(TemplateModel):
         size: tuple[int, int] | None = None,
         channel_axis: int | None = -1,
         workers: int | None = None,
+        progress: bool | Callable[[float], None] = False,
     ) -> Self:
         """Learns a template, cuts it where its parts align best, and learns each part again.
 
-        The arguments are those of `ActiveBasis.fit`.
+        Parameters
+        ----------
+        images, size
+            As for `ActiveBasis.fit`.
+        channel_axis, workers, progress
+            As for `ddcore.segment`.
+
+        Returns
+        -------
+        self
+            Fitted.
         """
-        crops = read_crops(
-            images, 2, self.shift // CELL, size=size, channel_axis=channel_axis, workers=workers
-        )
-        reach = self._learning_reach(crops.examples[0].size, crops.full_size)
-        aligner = Aligner(crops.examples, reach, self.stiffness, check_workers(workers))
-        parts = aligner.learn(self.n_elements, self.n_parts)
+        with start_job(workers, progress) as job:
+            crops = read_crops(
+                images,
+                2,
+                self.shift // CELL,
+                size=size,
+                channel_axis=channel_axis,
+                workers=job.workers,
+                advance=job.stage(0, 0.2),
+            )
+            reach = self._learning_reach(crops.examples[0].size, crops.full_size)
+            aligner = Aligner(crops.examples, reach, self.stiffness, job.workers)
+            parts = aligner.learn(self.n_elements, self.n_parts, job.stage(0.2, 1))
         self._learned, self._reach = list(map(crops.restore, parts)), reach
         return self
 
@@ -127,9 +159,7 @@ class PartTemplate(TemplateModel):
 
     @property
     def _parts(self) -> list[Template]:
-        if not self._learned:
-            raise ValueError("this PartTemplate is not fitted; call fit(images) first")
-        return self._learned
+        return check_fitted(self, self._learned)
 
     @property
     def _template(self) -> Template:
@@ -149,7 +179,22 @@ class PartTemplate(TemplateModel):
         workers: int | None = None,
         **options: Any,
     ) -> list[PartDetection]:
-        """Finds the object, best first. The options are those of `ddcore.templates.detect`."""
+        """Finds the object in an image.
+
+        Parameters
+        ----------
+        image : array
+            Grey or colour, of any type. Masked pixels count as flat.
+        channel_axis, workers
+            As for `ddcore.segment`.
+        **options
+            Those of `ddcore.templates.detect`.
+
+        Returns
+        -------
+        list of PartDetection
+            Best first.
+        """
         return self._search(read_grey(image, channel_axis, workers), options, workers)
 
     def _search(
@@ -168,44 +213,34 @@ class PartTemplate(TemplateModel):
             for whole, parts in found
         ]
 
-    def _best(self, image: ArrayLike, channel_axis: int | None, workers: int | None) -> Detection:
-        grey = read_grey(image, channel_axis, workers)
-        return self._search(grey, best_only(self._parts[0], grey.size), workers)[0]
-
-    def score(
-        self, image: ArrayLike, *, channel_axis: int | None = -1, workers: int | None = None
-    ) -> float:
-        """The log-likelihood ratio, less the cost of the parts' moves, at the best place: MAX3."""
-        return self._best(image, channel_axis, workers).score
-
-    def sketch(
-        self,
-        image: ArrayLike | None = None,
-        *,
-        zoom: int = 1,
-        channel_axis: int | None = -1,
-        workers: int | None = None,
-    ) -> NDArray[np.uint8]:
-        """The template at rest, or deformed to fit an image, as `ActiveBasis.sketch` draws it."""
-        if image is None:
-            return self._at_rest(zoom)
-        return self._best(image, channel_axis, workers).sketch(zoom=zoom)
+    def _best(self, image: _core.Grey, workers: int | None) -> Detection:
+        return self._search(image, best_only(self._parts[0], image.size), workers)[0]
 
     def save(self, path: FilePath) -> None:
-        """Writes the template to a file, without pickle."""
-        names = "n_elements", "n_parts", "reach", "stiffness"
-        _FORMAT.save(path, {name: getattr(self, name) for name in names}, pack(self._parts))
+        """Writes the template to a file, without pickle.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, by convention ending in ``.npz``.
+        """
+        _FORMAT.save(path, {name: getattr(self, name) for name in _SAVED}, pack(self._parts))
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
-        """Reads what `save` wrote."""
+        """Reads what `save` wrote.
 
-        def build(header: Header, arrays: Arrays) -> Any:
-            names, parts = ("n_elements", "n_parts", "reach", "stiffness"), unpack(arrays)
-            model = cls(shift=CELL * parts[0].shift, **{name: header[name] for name in names})
-            model._learned = parts
-            model._reach = model._learning_reach(parts[0].size, parts[0].full_size)
-            return model
+        Parameters
+        ----------
+        path : str or path
+            The file. A damaged one, or one of another kind, raises ValueError.
+        """
+        return _FORMAT.load(path, cls._from_saved)
 
-        loaded: Self = _FORMAT.load(path, build)
-        return loaded
+    @classmethod
+    def _from_saved(cls, header: Header, arrays: Arrays) -> Self:
+        parts = unpack(arrays)
+        model = cls(shift=CELL * parts[0].shift, **{name: header[name] for name in _SAVED})
+        model._learned = parts
+        model._reach = model._learning_reach(parts[0].size, parts[0].full_size)
+        return model

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ._maps import ORIENTATIONS
+from .. import _core
+from ._template import Template
 
-_HALF_LENGTH = 5.5
-_HALF_WIDTH = 0.7
-_FAINTEST = 0.25
+_FRAME = 200
 _MOST_PIXELS = 2**30
 
 
@@ -29,22 +29,19 @@ def draw_strokes(
     """
     if zoom > 1 and size[0] * size[1] * zoom**2 > _MOST_PIXELS:
         raise ValueError(f"zoom={zoom} would draw over {_MOST_PIXELS:,} pixels; pass a smaller one")
-    picture = np.full((size[0] * zoom, size[1] * zoom), 255, np.uint8)
+    zoomed = np.array(strokes, np.float32, order="C")
+    zoomed[:, :2] = (zoomed[:, :2] + 0.5) * zoom - 0.5
     full = full or float(strokes[:, 3].max(initial=1e-9))
-    length, width = _HALF_LENGTH * scale * zoom, _HALF_WIDTH * scale * zoom
-    for row, column, orientation, strength in strokes.tolist():
-        centre = [(value + 0.5) * zoom - 0.5 for value in (row, column)]
-        rows, columns = (
-            np.arange(max(0, int(middle - length - 1)), min(side, int(middle + length + 3)))
-            for middle, side in zip(centre, picture.shape, strict=True)
-        )
-        down, right = rows[:, None] - centre[0], columns - centre[1]
-        angle = orientation * math.pi / ORIENTATIONS
-        across = right * math.cos(angle) + down * math.sin(angle)
-        along = down * math.cos(angle) - right * math.sin(angle)
-        distance = np.hypot(across, np.maximum(np.abs(along) - (length - width), 0))
-        darkness = _FAINTEST + (1 - _FAINTEST) * min(max(strength / full, 0), 1)
-        bar = 255 * (1 - darkness * np.clip(width + 0.5 - distance, 0, 1))
-        patch = np.ix_(rows, columns)
-        picture[patch] = np.minimum(picture[patch], bar)
-    return picture
+    return _core.draw_strokes((size[0] * zoom, size[1] * zoom), zoomed, scale * zoom, full)
+
+
+def draw_sheet(words: Sequence[Template], columns: int, zoom: int) -> NDArray[np.uint8]:
+    """Words of one size side by side, in grey frames."""
+    height, width = (side * zoom + 1 for side in words[0].size)
+    rows = math.ceil(len(words) / columns)
+    sheet = np.full((rows * height + 1, columns * width + 1), _FRAME, np.uint8)
+    for index, word in enumerate(words):
+        top, left = index // columns * height, index % columns * width
+        picture = draw_strokes(word.size, word.strokes(), zoom=zoom)
+        sheet[top + 1 : top + height, left + 1 : left + width] = picture
+    return sheet

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,14 +10,13 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._core import Filtered
-from ._composite import joined
-from ._template import Template, expected_score, shared_sketch
+from ._template import Template, joined, shared_sketch
 
 LEAST_ELEMENTS = 4
 """In a part. Fewer would fit anywhere."""
 _CUTS = 12
 _ROUNDS = 2
-_COMPACTNESS = 10.0
+_COMPACTNESS = 9.0
 """The nats that a cut earns by removing all scatter of the elements. It decides among equals."""
 
 
@@ -60,18 +59,21 @@ class Aligner:
     stiffness: float
     workers: int | None
 
-    def learn(self, n_elements: int, n_parts: int) -> list[Template]:
+    def learn(
+        self, n_elements: int, n_parts: int, advance: Callable[[float], None]
+    ) -> list[Template]:
         """Up to `n_parts` templates in one window: fewer if no cut leaves enough elements."""
         # A rigid template comes last to the edges that move most. So it gets more elements, and
         # the cuts are chosen again once the parts have found those edges.
         whole = shared_sketch(self.examples, 2 * n_elements)
-        for _ in range(2):
+        for done in range(2):
+            advance(done / 2)
             parts = self._cut(whole, n_parts)
             for _ in range(_ROUNDS):
                 parts = self._relearn(parts, n_elements)
             whole = joined([part.template for part in parts])
-        means = map(expected_score, self._align(parts)[0].T)
-        return [replace(p.template, typical_score=m) for p, m in zip(parts, means, strict=True)]
+        scores = self._align(parts)[0].T
+        return [part.template.judged(own) for part, own in zip(parts, scores, strict=True)]
 
     def _cut(self, whole: Template, n_parts: int) -> list[Part]:
         parts = [Part(whole, np.array([(0, 0), whole.shape]))]

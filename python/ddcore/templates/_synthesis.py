@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,9 +15,9 @@ from .._archive import Arrays, Format, Header
 from .._checks import check_count, check_number
 from .._files import FilePath
 from .._pixels import check_size, prepare_pixels
-from ._active_basis import ActiveBasis
-from ._detection import check_flag, check_zoom
-from ._maps import CELL, ORIENTATIONS, check_sides, check_workers
+from ._checks import check_flag, check_list, check_shift, check_sides, check_up_to, check_zoom
+from ._job import start_job
+from ._maps import CELL, ORIENTATIONS
 from ._sketch import draw_strokes
 
 _ARRAYS: dict[str, tuple[str, tuple[str | int, ...]]] = {
@@ -43,6 +42,7 @@ class Synthesis:
     shape : tuple of int
         The image's height and width.
     mean : float
+        Its mean value.
     coefficients : (n, 2) ndarray
         Those of each element's cosine and sine, whose norms are about 1. A difference of Gaussians
         has only the first.
@@ -71,7 +71,13 @@ class Synthesis:
         return _described(self._shared)
 
     def reconstruction(self, n_elements: int | None = None) -> NDArray[np.float64]:
-        """The image as its first `n_elements` explain it, by default all, in its own units."""
+        """The image as the elements explain it, in its own units.
+
+        Parameters
+        ----------
+        n_elements : int, optional
+            How many of the first to add up; by default all.
+        """
         chosen = slice(None if n_elements is None else check_count("n_elements", n_elements, 0))
         unit = float(np.abs(self.coefficients).max(initial=0)) or 1.0
         coefficients = (self.coefficients[chosen] / unit).astype(np.float32)
@@ -79,7 +85,15 @@ class Synthesis:
         return self.mean + unit * image.astype(np.float64)
 
     def sketch(self, *, shared: bool = False, zoom: int = 1) -> NDArray[np.uint8]:
-        """The strong Gabor elements of scales 1 and 2 as dark bars: this image's, or the shared."""
+        """The strong Gabor elements of scales 1 and 2, as dark bars on white.
+
+        Parameters
+        ----------
+        shared : bool
+            Whether to draw `shared_elements` instead of `elements`.
+        zoom : int
+            The picture's pixels along one of the image's, from 1 to 16.
+        """
         elements = self.shared_elements if check_flag("shared", shared) else self.elements
         scales, zoom = elements[:, 3].copy(), check_zoom(zoom)
         drawn = np.isin(scales, _DRAWN_SCALES) & ~np.isnan(elements[:, 2])
@@ -92,22 +106,34 @@ class Synthesis:
         return picture
 
     def save(self, path: FilePath) -> None:
-        """Writes the elements to a file, without pickle."""
+        """Writes the elements to a file, without pickle.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, by convention ending in ``.npz``.
+        """
         arrays = {name.lstrip("_"): value for name, value in vars(self).items()}
         _FORMAT.save(path, {"shape": self.shape, "mean": self.mean}, arrays)
 
     @classmethod
     def load(cls, path: FilePath) -> Synthesis:
-        """Reads what `save` wrote."""
+        """Reads what `save` wrote.
 
-        def build(header: Header, arrays: Arrays) -> Synthesis:
-            height, width = (check_count("shape", side) for side in header["shape"])
-            check_size(height, width)
-            names = "coefficients", "explained", "wavelets", "shared"
-            mean = check_number("mean", header["mean"])
-            return cls((height, width), mean, *(arrays[name] for name in names))
+        Parameters
+        ----------
+        path : str or path
+            The file. A damaged one, or one of another kind, raises ValueError.
+        """
+        return _FORMAT.load(path, cls._from_saved)
 
-        return _FORMAT.load(path, build)
+    @classmethod
+    def _from_saved(cls, header: Header, arrays: Arrays) -> Synthesis:
+        height, width = (check_count("shape", side) for side in header["shape"])
+        check_size(height, width)
+        names = "coefficients", "explained", "wavelets", "shared"
+        mean = check_number("mean", header["mean"])
+        return cls((height, width), mean, *(arrays[name] for name in names))
 
 
 def _described(wavelets: NDArray[np.int64]) -> NDArray[np.float32]:
@@ -124,6 +150,7 @@ def synthesize(
     *,
     channel_axis: int | None = -1,
     workers: int | None = None,
+    progress: bool | Callable[[float], None] = False,
 ) -> Synthesis:
     """Explains an image by Gabor elements and differences of Gaussians at all scales.
 
@@ -133,10 +160,23 @@ def synthesize(
         Channels are averaged, and masked pixels take the mean of the others.
     n_elements : int
         There are fewer if nothing is left to explain.
-    channel_axis, workers
+    channel_axis, workers, progress
         As for `ddcore.segment`.
+
+    Returns
+    -------
+    Synthesis
+        The elements, the strongest first.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from ddcore.templates import synthesize
+    >>> disc = np.hypot(*np.mgrid[-32:32, -32:32]) < 20
+    >>> bool(synthesize(disc, 100).explained[-1] > 0.95)
+    True
     """
-    return _pursue({"image": image}, n_elements, 0, channel_axis, workers)[0]
+    return _pursue({"image": image}, n_elements, 0, channel_axis, workers, progress)[0]
 
 
 def synthesize_shared(
@@ -146,6 +186,7 @@ def synthesize_shared(
     shift: int = CELL,
     channel_axis: int | None = -1,
     workers: int | None = None,
+    progress: bool | Callable[[float], None] = False,
 ) -> list[Synthesis]:
     """Explains aligned images by one set of elements, which shift and turn a little in each.
 
@@ -156,15 +197,19 @@ def synthesize_shared(
     shift : {0, 2, 4, 6}
         The pixels by which an element of scale 1 may move either way; larger ones move in
         proportion. With 0, elements do not turn either.
-    n_elements, channel_axis, workers
+    n_elements, channel_axis, workers, progress
         As for `synthesize`.
+
+    Returns
+    -------
+    list of Synthesis
+        One for each image, all with the same `shared_elements`.
     """
-    if isinstance(images, str | bytes | os.PathLike) or not isinstance(images, Iterable):
-        raise TypeError(f"images must be a list of arrays, not {type(images).__name__}")
+    check_list("images", images)
     named = {f"images[{index}]": image for index, image in enumerate(images)}
     if not named:
         raise ValueError("images is empty; pass at least one")
-    return _pursue(named, n_elements, ActiveBasis(shift=shift).shift // CELL, channel_axis, workers)
+    return _pursue(named, n_elements, check_shift(shift) // CELL, channel_axis, workers, progress)
 
 
 def _standardised(
@@ -189,17 +234,22 @@ def _standardised(
 
 
 def _pursue(
-    images: dict[str, Any], count: Any, shift: int, channel_axis: int | None, workers: Any
+    images: dict[str, Any],
+    count: Any,
+    shift: int,
+    channel_axis: int | None,
+    workers: Any,
+    progress: Any,
 ) -> list[Synthesis]:
-    if check_count("n_elements", count) > _MOST_ELEMENTS:
-        raise ValueError(f"n_elements must be at most {_MOST_ELEMENTS:,}, not {count}")
+    count = check_up_to("n_elements", count, _MOST_ELEMENTS)
     read = [_standardised(name, image, channel_axis) for name, image in images.items()]
     planes = [plane for plane, _, _ in read]
     height, width = np.median([plane.shape for plane in planes], axis=0)
     shape = round(height), round(width)
-    means, totals, (shared, moved, values) = _core.pursue_wavelets(
-        planes, shape, count, shift, check_workers(workers)
-    )
+    with start_job(workers, progress) as job:
+        means, totals, (shared, moved, values) = _core.pursue_wavelets(
+            planes, shape, count, shift, job.workers, job.advance
+        )
     fitted = values.astype(np.float64)
     return [
         Synthesis(

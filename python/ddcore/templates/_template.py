@@ -20,8 +20,6 @@ from .._core import Filtered
 from ._maps import CELL, SHIFT, in_cells
 
 SCORINGS = ("likelihood", "correlation")
-_MEMORISED = 5
-"""A template of so few examples scores about 0 on new ones, as measured on cars and deer."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +40,7 @@ class Template:
     stands_for: tuple[int, int] | None = None
     """The window in the examples' own pixels, if they were resized."""
     typical_score: float = 0.0
-    """The examples' mean score."""
+    """Roughly what a new example scores."""
 
     @classmethod
     def from_parts(cls, parts: _core._TemplateParts) -> Template:
@@ -99,6 +97,15 @@ class Template:
         """Mirrored, stretched, then turned by degrees anticlockwise, in a window that holds it."""
         return Template.from_parts(self.core.posed((mirrored, aspect, rotation)))
 
+    def judged(self, scores: ArrayLike, weights: ArrayLike | None = None) -> Template:
+        """With the typical score that follows from those of the examples it was learned from."""
+        shares = np.ones(np.shape(scores)) if weights is None else np.asarray(weights)
+        mean, count = (
+            shares @ np.asarray(scores) / shares.sum(),
+            shares.sum() ** 2 / (shares @ shares),
+        )
+        return replace(self, typical_score=self.core.expected_score(mean, count))
+
     def score(self, image: Filtered, place: tuple[int, int] = (0, 0)) -> float:
         return self.core.score(image, place)
 
@@ -133,15 +140,15 @@ def shared_sketch(
     shares = [1.0] * len(examples) if weights is None else np.ravel(weights).tolist()
     parts = _core.shared_sketch(list(examples), shares, n_elements, scoring == "correlation")
     template = Template.from_parts(parts)
-    scores = [template.score(example) for example in examples]
-    return replace(template, typical_score=expected_score(scores, shares))
+    return template.judged([template.score(example) for example in examples], shares)
 
 
-def expected_score(scores: ArrayLike, weights: ArrayLike | None = None) -> float:
-    """Roughly what a new example will score, given the scores of those that were learned from."""
-    shares = np.ones(np.shape(scores)) if weights is None else np.asarray(weights)
-    count = shares.sum() ** 2 / np.square(shares).sum()
-    return float(np.average(np.asarray(scores), weights=shares) * max(0, 1 - _MEMORISED / count))
+def joined(parts: Sequence[Template]) -> Template:
+    """The elements of templates in one window, together."""
+    places, weights = zip(*(part.parts[3:] for part in parts), strict=True)
+    whole = Template.from_parts((*parts[0].parts[:3], np.vstack(places), np.vstack(weights)))
+    typical_score = sum(part.typical_score for part in parts)
+    return replace(whole, stands_for=parts[0].stands_for, typical_score=typical_score)
 
 
 def score_matrix(

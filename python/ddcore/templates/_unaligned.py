@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import check_count
 from .._core import Filtered, Grey
 from .._options import draw_seed
+from ._checks import LEAST_SIDE, check_flag, check_up_to
 from ._crops import (
     check_box,
     check_edges,
@@ -27,9 +27,9 @@ from ._crops import (
     choose_window,
     median_size,
 )
-from ._detection import Detection, check_flag, check_scales, search
+from ._detection import Detection, check_scales, search
 from ._job import Job
-from ._maps import CELL, LEAST_SIDE, each_grey, filter_greys, in_cells, window_sums
+from ._maps import CELL, each_grey, filter_greys, in_cells, window_sums
 from ._template import Template, best_matches, shared_sketch
 
 _OVERHANG = 0.15
@@ -59,9 +59,8 @@ def learn_unaligned(
     """`ActiveBasis.fit_unaligned`. `settings` are the elements, the shift and the scoring."""
     n_elements, shift, scoring = settings
     mirror, seed = check_flag("mirror", mirror), draw_seed(rng)
-    if check_count("starts", starts) > _MOST_STARTS:
-        raise ValueError(f"starts must be at most {_MOST_STARTS:,}, not {starts}")
-    greys = list(each_grey(images, channel_axis, LEAST_SIDE))
+    starts = check_up_to("starts", starts, _MOST_STARTS)
+    greys = list(each_grey(images, channel_axis, LEAST_SIDE, workers=job.workers))
     check_enough(greys, 2)
     frame = _choose_frame(greys, box, size)
     scales = list(check_scales(scales, frame.scale).values())

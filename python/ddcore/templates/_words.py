@@ -1,18 +1,15 @@
-"""What dictionaries and classifiers share: drawing patches, and showing many words."""
+"""What dictionaries and classifiers share: the images and patches that words come from."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._core import Filtered, Grey
-from ._maps import LEAST_SIDE, each_grey, window_sums
-from ._sketch import draw_strokes
-from ._template import Template
+from ._checks import LEAST_SIDE
+from ._maps import each_grey, window_sums
 
 SHIFT = 1
 SCORING = "correlation"
@@ -20,16 +17,17 @@ NO_EDGES = "images are blank: they have no edge to learn; pass pictures with mor
 _RIM = 0.3
 """The share of a window, on each side, that is not its middle."""
 _KEENNESS = 3
-_FRAME = 200
-_LEAST_CONTRAST = 1e-3
 
 
 def usable_greys(
-    images: Iterable[Any], channel_axis: int | None, least_side: int = LEAST_SIDE
+    images: Iterable[Any],
+    channel_axis: int | None,
+    workers: int | None,
+    least_side: int = LEAST_SIDE,
 ) -> Iterator[Grey]:
     """Each image's lightness in turn. One that is blank or too small is refused."""
-    for index, grey in enumerate(each_grey(images, channel_axis, least_side)):
-        if np.ptp(grey.array()) < _LEAST_CONTRAST:
+    for index, grey in enumerate(each_grey(images, channel_axis, least_side, workers=workers)):
+        if grey.is_blank:
             raise ValueError(f"images[{index}] is blank: it has no edge to match; leave it out")
         yield grey
 
@@ -50,15 +48,3 @@ def draw_patches(
         place = divmod(index, held.shape[1])
         if (patch := image.window(place, (side, side))).strongest > 0:
             yield place, patch
-
-
-def draw_sheet(words: Sequence[Template], columns: int, zoom: int) -> NDArray[np.uint8]:
-    """Words of one size side by side, in grey frames."""
-    height, width = (side * zoom + 1 for side in words[0].size)
-    rows = math.ceil(len(words) / columns)
-    sheet = np.full((rows * height + 1, columns * width + 1), _FRAME, np.uint8)
-    for index, word in enumerate(words):
-        top, left = index // columns * height, index % columns * width
-        picture = draw_strokes(word.size, word.strokes(), zoom=zoom)
-        sheet[top + 1 : top + height, left + 1 : left + width] = picture
-    return sheet

@@ -8,8 +8,9 @@ use ddcore_image::Plane;
 use ddcore_image::gabor::{GaborBank, Kernel, SIDE};
 use ddcore_image::math::{add_scaled, update};
 
-use super::patch::{Patch, crop, dot, within};
+use super::patch::{Patch, crop, within};
 use crate::lattice::cells;
+use crate::sums::dot;
 use crate::{CELL, ORIENTATIONS};
 
 /// The kind of a difference of Gaussians. Lower kinds are the orientations of Gabor pairs.

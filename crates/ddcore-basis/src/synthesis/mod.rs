@@ -61,7 +61,13 @@ pub fn centre(image: &mut Plane) -> (f64, f64) {
 /// Explains images of one size by `count` shared wavelets, or fewer if nothing is left.
 ///
 /// If `shift` is not 0, a wavelet may move by that many of its own cells in each image, and turn a step.
-pub fn pursue(images: Vec<Plane>, count: usize, shift: usize) -> Result<Vec<Step>, BasisError> {
+/// `advance` is told the share of the steps that are done.
+pub fn pursue(
+    images: Vec<Plane>,
+    count: usize,
+    shift: usize,
+    advance: impl Fn(f64),
+) -> Result<Vec<Step>, BasisError> {
     let (width, height) = images.first().ok_or(BasisError::Blank)?.size();
     if shift > MAX_SHIFT || images.iter().any(|image| image.size() != (width, height)) {
         return Err(BasisError::UnlikeExamples);
@@ -74,6 +80,7 @@ pub fn pursue(images: Vec<Plane>, count: usize, shift: usize) -> Result<Vec<Step
     let (mut steps, mut surveyed) = (Vec::new(), ranking.best().0);
     while steps.len() < count && surveyed > floor {
         checkpoint();
+        advance(steps.len() as f64 / count as f64);
         let (energy, shared) = ranking.best();
         if energy < SURVEY_AT * surveyed {
             surveyed = ranking.survey(&mut residuals);

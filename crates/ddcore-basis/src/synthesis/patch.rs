@@ -11,6 +11,7 @@ use ddcore_image::Plane;
 use ddcore_image::math::add_scaled;
 
 use crate::Place;
+use crate::sums::dot;
 
 /// Cubic interpolation, in 128ths. Coarse pixel `j` goes to the fine ones from `2 j - 3`.
 const TAPS: [f32; 8] = [-3.0, -9.0, 29.0, 111.0, 111.0, 29.0, -9.0, -3.0];
@@ -115,18 +116,4 @@ fn links(coarse: isize, rows: &Range<usize>) -> impl Iterator<Item = (usize, f32
     checkpoint_at(coarse as usize);
     let taps = (2 * coarse - 3 - rows.start as isize..).zip(TAPS);
     taps.map(|(fine, tap)| (fine as usize, tap * GAIN)).filter(|link| link.0 < rows.len())
-}
-
-/// The inner product with the start of `other`, summed in lanes so that it vectorises.
-#[inline(always)]
-pub(super) fn dot(values: &[f32], other: &[f32]) -> f32 {
-    let ((whole, rest), (others, other_rest)) =
-        (values.as_chunks::<8>(), other[..values.len()].as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (a, b) in whole.iter().zip(others) {
-        for lane in 0..8 {
-            sums[lane] += a[lane] * b[lane];
-        }
-    }
-    sums.iter().sum::<f32>() + rest.iter().zip(other_rest).map(|(a, b)| a * b).sum::<f32>()
 }

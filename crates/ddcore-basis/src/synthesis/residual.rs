@@ -5,10 +5,11 @@ use std::ops::Range;
 use ddcore_image::Plane;
 
 use super::dictionary::{KINDS, Wavelet, cells_seeing, measure};
-use super::patch::{Patch, dot};
+use super::patch::Patch;
 use super::{TILE, Term};
 use crate::MAX_SHIFT;
 use crate::lattice::cells;
+use crate::sums::long_dot;
 
 /// Some rows and columns of cells.
 pub(super) type Area = (Range<usize>, Range<usize>);
@@ -39,7 +40,7 @@ impl<'a> Residual<'a> {
         let mut patches = wavelet.patches(self.sizes);
         // Enlarged or cut by a border, the filters are no longer orthonormal.
         let gram = |a: usize, b: usize| match (patches.get(a), patches.get(b)) {
-            (Some(a), Some(b)) => dot(&a.pixels.data, &b.pixels.data),
+            (Some(a), Some(b)) => long_dot(&a.pixels.data, &b.pixels.data),
             _ => 0.0,
         };
         let ridge = 1e-5 * (gram(0, 0) + gram(1, 1)) + 1e-12;

@@ -4,8 +4,7 @@ use rayon::prelude::*;
 
 use super::interior::Interior;
 use super::tensor::{Tensor, agreement, gradient_energy};
-use crate::bank::SCALES;
-use crate::filter::{NARROW, WIDE};
+use crate::filter::{NARROW, SCALES, WIDE};
 use crate::math::{add_scaled, larger, log2, update};
 use crate::plane::scratch_rows;
 use crate::{Features, FilterBank, Plane, Working};

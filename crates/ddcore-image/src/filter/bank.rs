@@ -1,6 +1,6 @@
 //! Band-pass planes of the luminance, shared by the texture codes and the classic cues.
 
-use crate::filter::{NARROW, WIDE, weighted_sum};
+use super::separable::{NARROW, WIDE, weighted_sum};
 use crate::math::{jitter, vectorised};
 use crate::{Plane, Working};
 

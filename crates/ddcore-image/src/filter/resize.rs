@@ -1,5 +1,6 @@
 //! Resampling to any size.
 
+use super::separable::weighted_sum;
 use crate::Plane;
 use crate::math::add_scaled;
 
@@ -49,9 +50,13 @@ impl Plane {
         let (across, down) = (Taps::new(self.width, size.0), Taps::new(self.height, size.1));
         Plane::from_rows(size, self.width, |y, row, blend| {
             let (first, weights) = down.at(y);
-            blend.fill(0.0);
-            for (source, &weight) in (first..).zip(weights) {
-                add_scaled(blend, self.row(source), weight);
+            if let [upper, lower] = *weights {
+                weighted_sum(blend, [self.row(first), self.row(first + 1)], [upper, lower]);
+            } else {
+                blend.fill(0.0);
+                for (source, &weight) in (first..).zip(weights) {
+                    add_scaled(blend, self.row(source), weight);
+                }
             }
             match across.span {
                 2 => across.apply::<2>(blend, row),

@@ -12,8 +12,9 @@ use ddcore_host::checkpoint;
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
 
+pub use super::energies::{BLOCK, Energies, Energy, LocalMeans};
+use super::separable::{mirror, pad};
 use crate::Plane;
-use crate::filter::{WIDE, mirror, pad};
 use crate::math::vectorised;
 
 /// Orientation `k` has its normal `k / 16` of a half turn from the x axis towards the y axis:
@@ -29,8 +30,6 @@ const UPRIGHT: usize = ORIENTATIONS / 2;
 const REACH: usize = RADIUS / CELL;
 /// Rows are worked in whole vectors of the widest kind.
 pub const LANES: usize = 16;
-/// The cells along the side of a block, for which there is one local mean.
-pub const BLOCK: usize = 4;
 /// The cells in a parallel task.
 const TASK_CELLS: usize = 4096;
 
@@ -50,66 +49,6 @@ pub struct GaborBank {
     odd_in_x: Vec<[f32; UPRIGHT]>,
     /// Their parts that are odd in y, at 1 to 8.
     odd_in_y: Vec<[f32; UPRIGHT]>,
-}
-
-/// An energy in 16 bits, within 0.4%.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Energy(u16);
-
-impl Energy {
-    #[inline(always)]
-    fn new(energy: f32) -> Self {
-        Self((energy.to_bits() >> 15) as u16)
-    }
-
-    /// The sum of the squared responses of a pair.
-    #[inline(always)]
-    pub fn get(self) -> f32 {
-        f32::from_bits(u32::from(self.0) << 15)
-    }
-}
-
-/// The energies of all cells.
-pub struct Energies {
-    width: usize,
-    height: usize,
-    pitch: usize,
-    values: Vec<Energy>,
-}
-
-impl Energies {
-    /// One orientation's energies along a row of cells, and then some of no meaning, up to a
-    /// multiple of [`LANES`].
-    #[inline]
-    pub fn row(&self, orientation: usize, y: usize) -> &[Energy] {
-        &self.values[(y * ORIENTATIONS + orientation) * self.pitch..][..self.pitch]
-    }
-
-    /// One orientation's mean around each block, under a window whose deviation is 10 pixels.
-    pub fn local_means(&self, orientation: usize) -> Plane {
-        let size = (self.width.div_ceil(BLOCK), self.height.div_ceil(BLOCK));
-        let means = Plane::from_rows(size, self.pitch, |y, means, sums| {
-            let row = |step: usize| self.row(orientation, (BLOCK * y + step).min(self.height - 1));
-            average_blocks(means, array::from_fn(row), sums, self.width);
-        });
-        means.blurred(WIDE, 1)
-    }
-}
-
-vectorised! {
-    /// The last block repeats its last column, if it is short.
-    fn average_blocks(means: &mut [f32], rows: [&[Energy]; BLOCK], sums: &mut [f32], width: usize) {
-        let len = sums.len();
-        let (a, b, c, d) = (&rows[0][..len], &rows[1][..len], &rows[2][..len], &rows[3][..len]);
-        for x in 0..len {
-            sums[x] = a[x].get() + b[x].get() + c[x].get() + d[x].get();
-        }
-        let last = sums[width - 1];
-        sums[width..].fill(last);
-        for (mean, [a, b, c, d]) in means.iter_mut().zip(sums.as_chunks().0) {
-            *mean = (a + b + c + d) / (BLOCK * BLOCK) as f32;
-        }
-    }
 }
 
 /// The unit normal of an orientation, as x and y.

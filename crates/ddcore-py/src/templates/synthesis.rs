@@ -7,8 +7,8 @@ use numpy::{
 };
 use pyo3::prelude::*;
 
+use super::{Floats, Size, Threads, sides};
 use crate::arrays::{ALONE, copied, rows_array};
-use crate::basis::{Floats, Size, Threads, sides};
 use crate::workers::Workers;
 
 /// The shared wavelets; by step and image, the moved ones; and their coefficients and energy.
@@ -27,16 +27,17 @@ pub fn pursue_wavelets<'py>(
     count: usize,
     shift: usize,
     workers: Threads,
+    progress: Option<Py<PyAny>>,
 ) -> PyResult<(Vec<f64>, Vec<f64>, Pursuit<'py>)> {
     let plane = |image: &PyReadonlyArray2<f32>| {
         Ok(Plane::new(image.shape()[1], image.shape()[0], copied(image)?))
     };
     let planes = images.iter().map(plane).collect::<PyResult<Vec<_>>>()?;
     let (height, width) = sides(size);
-    let (means, energies, steps) = Workers(workers).run(py, None, |_| {
+    let (means, energies, steps) = Workers(workers).run(py, progress.as_ref(), |monitor| {
         let mut planes: Vec<_> = planes.into_iter().map(|p| p.resized((width, height))).collect();
         let (means, energies) = planes.iter_mut().map(synthesis::centre).unzip();
-        Ok((means, energies, synthesis::pursue(planes, count, shift)?))
+        Ok((means, energies, synthesis::pursue(planes, count, shift, |share| _ = monitor(share))?))
     })?;
     let terms = || steps.iter().flat_map(|step| &step.terms);
     let shared = steps.iter().flat_map(|step| numbers(step.shared)).collect();

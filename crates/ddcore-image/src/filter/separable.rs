@@ -70,22 +70,6 @@ impl Plane {
         double_row(row, padded);
     }
 
-    /// Interpolates linearly to a larger size.
-    pub(crate) fn enlarged(&self, (width, height): (usize, usize)) -> Plane {
-        let taps = |at: usize, large: usize, small: usize| {
-            let place = ((at as f32 + 0.5) * small as f32 / large as f32 - 0.5).max(0.0);
-            (place as usize, (place as usize + 1).min(small - 1), place.fract())
-        };
-        let columns = Vec::from_iter((0..width).map(|x| taps(x, width, self.width)));
-        Plane::from_rows((width, height), self.width, |y, row, mixed| {
-            let (above, below, down) = taps(y, height, self.height);
-            weighted_sum(mixed, [self.row(above), self.row(below)], [1.0 - down, down]);
-            for (value, &(left, right, across)) in row.iter_mut().zip(&columns) {
-                *value = mixed[left] + across * (mixed[right] - mixed[left]);
-            }
-        })
-    }
-
     /// Scharr's gradient along row `y`, per pixel. Border pixels take their inner neighbours'.
     pub(crate) fn gradient_row(&self, y: usize, along_x: &mut [f32], along_y: &mut [f32]) {
         let y = if self.height >= 3 { y.clamp(1, self.height - 2) } else { y };
