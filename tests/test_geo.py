@@ -142,6 +142,7 @@ def test_bands_of_unlike_units_get_a_warning_and_a_remedy(command):
     found = segment(UNLIKE, standardize=True)
     assert metrics.adjusted_rand_index(found.labels, TRUTH) > 0.99
     assert_allclose(found.regions["intensity_mean-3"][0], UNLIKE[found.labels == 1, 3].mean())
+    assert found.overlay(UNLIKE[..., 1:])[:20, 2:20].std(axis=(0, 1)).min() > 3
     write(UNLIKE)
     assert command("segment map.tif -o .")[2].startswith("ddcore: warning: the band at index 3")
     assert command("segment map.tif -o . --no-standardize")[2] == ""

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from ._blocks import by_blocks
 from ._units import sample_pixels
 
-# The core keeps 10 bits of all bands' common range, which leaves such a band 10 levels.
-_UNHEARD = 100
+UNLIKE = 100
+"""A band that varies so many times less than another keeps only 10 of the core's 1,024 levels."""
 
 
 class BandScaling(NamedTuple):
@@ -51,9 +51,9 @@ def choose_scaling(
     if standardize:
         return BandScaling(centre, np.where(spread > 0, spread, np.maximum(abs(centre), 1)))
     varying = (high - low)[high > low]
-    if 0 < len(varying) <= 2 * (_UNHEARD * varying < varying.max(initial=0)).sum():
+    if 0 < len(varying) <= 2 * (UNLIKE * varying < varying.max(initial=0)).sum():
         warnings.warn(
-            f"the band at index {np.argmax(high - low)} varies over {_UNHEARD} times as much as "
+            f"the band at index {np.argmax(high - low)} varies over {UNLIKE} times as much as "
             "half of the bands, which will hardly count; if their units differ, pass "
             "standardize=True (--standardize), and if not, False (--no-standardize)",
             stacklevel=5,

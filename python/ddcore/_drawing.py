@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._bands import UNLIKE
 from ._blocks import row_blocks
 from ._formats.png import encode_png
 from ._units import sample_pixels
@@ -75,13 +76,11 @@ def to_display(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> 
         picture[:] = shown
         return picture
     sample = sample_pixels(shown, valid, 2**16).astype(np.float64)
-    if values.shape[2] > 3:
-        # Such bands are not colours, and need not even share their units.
-        low, high = np.transpose([_display_range(band) for band in sample.T])
-    else:
+    low, high = np.transpose([_display_range(band) for band in sample.T])
+    spans = (high - low)[high > low]
+    if values.shape[2] == 3 and spans.max(initial=0) <= UNLIKE * spans.min(initial=np.inf):
+        # These may be colours, which stretching each band or raising the black would change.
         low, high = _display_range(sample)
-    if values.shape[2] == 3:
-        # Raising the black level would change the colours.
         low = min(low, 0.0)
     gain = 255 / np.where(high > low, high - low, 1)
     with np.errstate(invalid="ignore"):

@@ -100,7 +100,8 @@ class Segmentation:
         """(H, W, 3) RGB: the boundaries drawn on an image.
 
         Eight-bit grey and RGB keep their values, and other types are stretched to fit.
-        Of many bands the first three are shown. Masked pixels are a chequerboard.
+        Of many bands the first three are shown, each stretched by itself. Masked pixels are
+        a chequerboard.
 
         Parameters
         ----------
@@ -142,9 +143,8 @@ class Segmentation:
 
     def __repr__(self) -> str:
         height, width = self.labels.shape
-        return (
-            f"<Segmentation of {height} x {width} pixels into {counted(self.n_regions, 'region')}>"
-        )
+        regions = counted(self.n_regions, "region")
+        return f"<Segmentation of {height} x {width} pixels into {regions}>"
 
     def _repr_png_(self) -> bytes:
         return notebook_png(self.overlay(), _NOTEBOOK_SIDE)

@@ -30,9 +30,11 @@ def open_mapped(path: FilePath) -> Raster:
     """The raster, if a GeoPackage can be made of its regions."""
     raster = Raster(path)
     if raster.transform.is_identity:
-        raise ValueError(f"{path} has no georeferencing; GeoJSON takes polygons in pixels")
+        raise ValueError(f"{path}: it has no georeferencing; GeoJSON takes polygons in pixels")
     if len(raster.bands) > _MOST_BANDS:
-        raise ValueError(f"{path} has over {_MOST_BANDS} bands, too many for a GeoPackage's table")
+        raise ValueError(
+            f"{path}: it has over {_MOST_BANDS} bands, too many for a GeoPackage's table"
+        )
     return raster
 
 

@@ -98,7 +98,7 @@ class Raster:
 def write_tiled_labels(path: str, labels: Any, like: Raster | None, nodata: int) -> None:
     """Writes an (H, W) array that is read by slicing as a tiled GeoTIFF of int32."""
     height, width = labels.shape
-    place = (like.crs, like.transform) if like else (None, None)
+    place = (like.crs, like.transform) if like and not like.transform.is_identity else (None, None)
     with rasterio.open(
         Path(path), "w", "GTiff", width, height, 1, *place, "int32", nodata, **_LAYOUT
     ) as file:

@@ -120,8 +120,8 @@ def open_image(path: FilePath) -> dask.array.Array:
     Returns
     -------
     dask.array.Array
-        A raster is (H, W) or (H, W, B), and masked as by `read_image`. A Zarr array keeps
-        its axes, except that one with more than three loses the leading ones of length 1.
+        A raster is (H, W) or (H, W, B), masked as by `read_image` but never turned. A Zarr
+        array keeps its axes, but one with more than three loses the leading ones of length 1.
     """
     with needs_extra("tiled", "open_image"):
         from . import files
