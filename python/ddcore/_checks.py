@@ -32,6 +32,10 @@ def check_count(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
+def check_workers(workers: Any) -> int | None:
+    return None if workers is None else check_count("workers", workers)
+
+
 def check_text(name: str, value: Any) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{name} must be a string, not {value!r}")

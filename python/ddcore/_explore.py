@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from ._checks import check_count, check_text
 from ._ensemble import Ensemble
-from ._options import ModelOptions, check_inputs, draw_seed, progress_callback, shows_model_options
+from ._options import ModelOptions, check_inputs, draw_seed, shows_model_options
+from ._progress import progress_callback
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypedDict, TypeVar
 
@@ -17,11 +16,11 @@ from ._bands import BandScaling, choose_scaling
 from ._checks import (
     as_ids,
     check_array,
-    check_count,
     check_number,
     check_plane,
     check_switch,
     check_text,
+    check_workers,
 )
 from ._pixels import CoreImage, Pixels, check_range, prepare_pixels
 
@@ -160,7 +159,7 @@ def check_inputs(
         "edges": None if edges is None else _as_float32(check_plane("edges", edges, size)),
         "features": None if features is None else _feature_planes(features, size),
         "atoms": None if atoms is None else as_ids(check_plane("atoms", atoms, size, "biu")),
-        "workers": None if workers is None else check_count("workers", workers),
+        "workers": check_workers(workers),
     }
     return Inputs(
         pixels, options, None if ends else choose_scaling(pixels.values, valid, standardize)
@@ -185,27 +184,6 @@ def draw_seed(rng: Any) -> int:
             f"rng must be a non-negative integer, a numpy Generator or None, not {rng!r}"
         ) from None
     return int(generator.integers(2**63))
-
-
-@contextmanager
-def progress_callback(progress: Any) -> Iterator[Callable[[float], None] | None]:
-    """The user's own callback, one that moves a bar on stderr, or None."""
-    if callable(progress):
-        yield progress
-    elif progress is not None and not isinstance(progress, bool | np.bool_):
-        raise TypeError(f"progress must be True, False or a function, not {progress!r}")
-    elif not progress:
-        yield None
-    else:
-        from tqdm import tqdm
-
-        with tqdm(total=100, bar_format="{l_bar}{bar}| {elapsed}") as bar:
-
-            def advance(share: float) -> None:
-                bar.update(round(100 * share) - bar.n)
-
-            yield advance
-            advance(1.0)
 
 
 def _given_costs(prior: Prior) -> dict[str, float]:

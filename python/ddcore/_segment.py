@@ -12,9 +12,9 @@ from ._options import (
     ModelOptions,
     build_posterior,
     draw_seed,
-    progress_callback,
     shows_model_options,
 )
+from ._progress import progress_callback
 from ._segmentation import Segmentation
 
 if TYPE_CHECKING:

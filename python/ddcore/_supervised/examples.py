@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import check_array
-from .._cores import available_cores
+from .._job import start_job
 from .._options import Inputs
 from .._reading import read_image
 from .reading import Reading
@@ -71,7 +71,6 @@ class Examples:
         indices: Iterable[int] | None = None,
     ) -> list[_Found]:
         """What `work` makes of the views of all images, or of some, but not of unlabelled ones."""
-        from concurrent.futures import ThreadPoolExecutor
 
         def one(index: int) -> list[_Found]:
             image, labels = self.images[index], self.labels[index]
@@ -83,14 +82,12 @@ class Examples:
                 raise type(error)(f"{where}: {error}") from None
 
         first, *others = range(len(self)) if indices is None else indices
-        found, threads = one(first), self.workers or available_cores()
-        pool = ThreadPoolExecutor(threads)
-        try:
-            for done, more in enumerate((pool.map if threads > 1 else map)(one, others), 2):
+        # The first image sets the kind that the others must have.
+        found = one(first)
+        with start_job(self.workers) as job:
+            for done, more in enumerate(job.lazily(one, others), 2):
                 found += more
                 advance(done / (1 + len(others)))
-        finally:
-            pool.shutdown(wait=False, cancel_futures=True)
         if not found:
             raise ValueError(
                 f"{self.name} holds nothing but ignore={self.ignore} on unmasked pixels"

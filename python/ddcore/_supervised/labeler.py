@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._archive import Arrays, Format, Header
-from .._checks import check_count, check_plane, check_text
+from .._checks import check_plane, check_text, check_workers
 from .._colouring import class_colours
 from .._files import FilePath
 from .._options import draw_seed
@@ -41,7 +41,7 @@ class Labeler:
         self._reading = Reading.checked(channel_axis, rgb, data_range, cues, region_size)
         self._seed, self._mirror = draw_seed(rng), bool(mirror)
         self._arrays: Arrays | None = None
-        self.workers = None if workers is None else check_count("workers", workers)
+        self.workers = check_workers(workers)
         self.ignore = 255
         self.names: dict[int, str] = {}
         self.colours: dict[int, str] = {}

@@ -13,7 +13,7 @@ from .._archive import Arrays, Format
 from .._checks import check_count
 from .._extras import needs_extra
 from .._files import FilePath
-from .._options import progress_callback
+from .._progress import part_of, reporting
 from .._supervised.examples import MOST_CLASSES, View
 from .._supervised.labeler import Labeler, checked_ignore
 from ..diverse import Labelings
@@ -112,9 +112,8 @@ class SceneLabeler(Labeler):
             scene = _core.Scene(view.image, view.options)
             return scene.examples(view.truth, examples.rows_a_view, view.seed)
 
-        with progress_callback(progress) as callback:
-            advance = callback or (lambda _: None)
-            parts = examples.visit(draw, lambda share: advance(_DESCRIBING * share))
+        with reporting(progress) as advance:
+            parts = examples.visit(draw, part_of(advance, 0, _DESCRIBING))
             rows = {key: np.concatenate([part.pop(key) for part in parts]) for key in [*parts[0]]}
             classes, targets = np.unique(rows["classes"], return_inverse=True)
             if not 2 <= len(classes) <= MOST_CLASSES:
@@ -127,7 +126,7 @@ class SceneLabeler(Labeler):
                 targets,
                 penalty=usual_penalty(len(examples)),
                 seed=self._seed,
-                advance=lambda share: advance(_DESCRIBING + (1 - _DESCRIBING) * share),
+                advance=part_of(advance, _DESCRIBING, 1),
             )
         sides = np.searchsorted(classes, rows["sides"])
         arrays |= _fitting.fit_borders(rows["borders"], sides[:, 0] != sides[:, 1])

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from .._archive import Arrays, Format, Header
 from .._core import Grey
 from .._files import FilePath
+from .._job import start_job
 from ._checks import check_elements, check_fitted, check_shift
 from ._crops import read_crops
 from ._detection import Detection, best_only, search
-from ._job import start_job
 from ._maps import CELL, SHIFT, read_grey
 from ._model import StillModel
 from ._saving import TEMPLATE_ARRAYS, pack, unpack

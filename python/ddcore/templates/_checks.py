@@ -16,10 +16,6 @@ LEAST_SIDE = 16
 """The pixels along a filter's side."""
 
 
-def check_workers(workers: Any) -> int | None:
-    return None if workers is None else check_count("workers", workers)
-
-
 def check_flag(name: str, value: Any) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise TypeError(f"{name} must be True or False, not {value!r}")

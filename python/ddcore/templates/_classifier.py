@@ -13,14 +13,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._archive import Arrays, Format, Header
+from .._checks import check_workers
 from .._core import Grey
 from .._files import FilePath
+from .._job import start_job
 from .._options import draw_seed
 from ._active_basis import ActiveBasis
-from ._checks import check_fitted, check_flag, check_list, check_up_to, check_workers, check_zoom
+from ._checks import check_fitted, check_flag, check_list, check_up_to, check_zoom
 from ._crops import median_size, scaled
 from ._evidence import draw_evidence
-from ._job import start_job
 from ._layer import Layer, Plan
 from ._maps import filter_greys, shrunk
 from ._saving import TEMPLATE_ARRAYS, pack, unpack

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._core import Filtered
-from ._job import Job
+from .._job import Job
 from ._template import Template, score_matrix, shared_sketch
 
 METHODS = ("em", "independent-em", "kmeans")

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._checks import check_count, check_number
-from ._checks import check_flag, check_workers, check_zoom
+from .._checks import check_count, check_number, check_workers
+from ._checks import check_flag, check_zoom
 from ._maps import SATURATION
 from ._sketch import draw_strokes
 from ._template import Template

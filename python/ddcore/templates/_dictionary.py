@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._archive import Arrays, Format, Header
-from .._checks import check_count
+from .._checks import check_count, check_workers
 from .._core import Filtered, Grey
 from .._files import FilePath
+from .._job import start_job
 from .._options import draw_seed
 from ._active_basis import ActiveBasis
 from ._checks import (
@@ -20,11 +21,9 @@ from ._checks import (
     check_elements,
     check_fitted,
     check_up_to,
-    check_workers,
     check_zoom,
 )
 from ._crops import check_enough
-from ._job import start_job
 from ._maps import CELL, filter_greys
 from ._saving import TEMPLATE_ARRAYS, pack, unpack
 from ._sketch import draw_sheet

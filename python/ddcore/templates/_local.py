@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._checks import check_count
+from .._job import start_job
 from .._options import draw_seed
 from ._active_basis import ActiveBasis
 from ._checks import check_elements, check_shift
 from ._crops import IN_GROUPS, Crops, read_crops
-from ._job import start_job
 from ._likeness import describe, nearest
 from ._maps import CELL, SHIFT
 from ._template import score_matrix, shared_sketch

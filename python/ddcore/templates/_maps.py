@@ -21,9 +21,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._checks import check_workers
 from .._core import Filtered, Grey
 from .._pixels import CoreImage, prepare_pixels
-from ._checks import check_list, check_sides, check_workers
+from ._checks import check_list, check_sides
 
 CELL = 2
 ORIENTATIONS = 16

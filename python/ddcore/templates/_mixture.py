@@ -11,16 +11,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .._archive import Arrays, Format, Header
-from .._checks import check_count, check_indices
+from .._checks import check_count, check_indices, check_workers
 from .._extras import needs_extra
 from .._files import FilePath
+from .._job import start_job
 from .._options import draw_seed
 from ._active_basis import ActiveBasis, detect
-from ._checks import check_elements, check_fitted, check_shift, check_up_to, check_workers
+from ._checks import check_elements, check_fitted, check_shift, check_up_to
 from ._clustering import METHODS, Clusters, cluster, joint_elements
 from ._crops import IN_GROUPS, check_size, read_crops
 from ._detection import Detection
-from ._job import start_job
 from ._maps import CELL, SHIFT, each_grey, filter_greys, read_grey
 from ._saving import TEMPLATE_ARRAYS, pack, unpack
 from ._template import score_matrix

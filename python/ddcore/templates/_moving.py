@@ -11,20 +11,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._archive import Arrays, Format, Header
-from .._checks import check_amount
+from .._checks import check_amount, check_workers
 from .._files import FilePath
+from .._job import Job, start_job
 from ._checks import (
     check_elements,
     check_extent,
     check_fitted,
     check_list,
     check_shift,
-    check_workers,
 )
 from ._clips import Clip, find_box, read_clip, velocity_of
 from ._crops import check_box, choose_window, median_size
 from ._detection import Detection, Search, best_only
-from ._job import Job, start_job
 from ._maps import CELL, SHIFT, in_cells
 from ._model import TemplateModel
 from ._saving import TEMPLATE_ARRAYS, pack, unpack

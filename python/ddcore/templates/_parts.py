@@ -11,12 +11,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._archive import Arrays, Format, Header
-from .._checks import check_amount, check_count
+from .._checks import check_amount, check_count, check_workers
 from .._files import FilePath
-from ._checks import check_elements, check_extent, check_fitted, check_shift, check_workers
+from .._job import start_job
+from ._checks import check_elements, check_extent, check_fitted, check_shift
 from ._crops import read_crops
 from ._detection import Detection, Search, best_only
-from ._job import start_job
 from ._maps import CELL, SHIFT, in_cells, read_grey
 from ._model import StillModel
 from ._saving import TEMPLATE_ARRAYS, pack, unpack

@@ -14,9 +14,9 @@ from .. import _core
 from .._archive import Arrays, Format, Header
 from .._checks import check_count, check_number
 from .._files import FilePath
+from .._job import start_job
 from .._pixels import check_size, prepare_pixels
 from ._checks import check_flag, check_list, check_shift, check_sides, check_up_to, check_zoom
-from ._job import start_job
 from ._maps import CELL, ORIENTATIONS
 from ._sketch import draw_strokes
 

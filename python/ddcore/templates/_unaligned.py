@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import Filtered, Grey
+from .._job import Job
 from .._options import draw_seed
 from ._checks import LEAST_SIDE, check_flag, check_up_to
 from ._crops import (
@@ -28,7 +29,6 @@ from ._crops import (
     median_size,
 )
 from ._detection import Detection, check_scales, search
-from ._job import Job
 from ._maps import CELL, each_grey, filter_greys, in_cells, window_sums
 from ._template import Template, best_matches, shared_sketch
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._core import Grey
-from ._job import Job
+from .._job import Job
 from ._layer import Layer, Plan
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ... import _core
 from ..._extras import needs_extra
-from ..._options import progress_callback
+from ..._progress import reporting
 from ..._supervised.labeler import Labeler, checked_ignore
 from .._chain_graph import ChainGraph
 from . import graph, weights
@@ -74,8 +74,8 @@ class FigureGround(Labeler):
 
         ignore = None if ignore is None else checked_ignore(ignore)
         examples = self._examples(images, masks, "masks", ignore)
-        with progress_callback(progress) as callback:
-            self._adopt(examples, *fit(examples, callback or (lambda _: None)))
+        with reporting(progress) as advance:
+            self._adopt(examples, *fit(examples, advance))
         return self
 
     def predict(self, image: Any, *, mask: ArrayLike | None = None) -> NDArray[Any]:

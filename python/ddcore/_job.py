@@ -1,4 +1,4 @@
-"""The threads and the progress of a learner."""
+"""The threads and the progress of a call that works through many items."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from .._cores import available_cores
-from .._options import progress_callback
 from ._checks import check_workers
+from ._cores import available_cores
+from ._progress import Advance, part_of, reporting
 
 _Item = TypeVar("_Item")
 _Done = TypeVar("_Done")
@@ -20,12 +20,11 @@ class Job:
     """The threads of one call, and where it reports the share that is done."""
 
     workers: int
-    advance: Callable[[float], None]
+    advance: Advance
     _map: Callable[..., Iterable[Any]]
 
-    def stage(self, start: float, end: float) -> Callable[[float], None]:
-        """Where a stage that takes up this part of the job reports the share of it that is done."""
-        return lambda share: self.advance(start + share * (end - start))
+    def stage(self, start: float, end: float) -> Advance:
+        return part_of(self.advance, start, end)
 
     def lazily(self, work: Callable[[_Item], _Done], items: Iterable[_Item]) -> Iterable[_Done]:
         """The results in order. `work` should spend its time in the core, on one thread."""
@@ -42,8 +41,8 @@ def start_job(workers: Any, progress: Any = False) -> Iterator[Job]:
     threads = check_workers(workers) or available_cores()
     pool = ThreadPoolExecutor(threads)
     try:
-        with progress_callback(progress) as callback:
-            job = Job(threads, callback or (lambda _: None), pool.map if threads > 1 else map)
+        with reporting(progress) as advance:
+            job = Job(threads, advance, pool.map if threads > 1 else map)
             yield job
             job.advance(1.0)
     finally:
