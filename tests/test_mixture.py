@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from ddcore._job import start_job
 from ddcore.templates import Mixture, local_templates
 from ddcore.templates._clustering import METHODS, cluster
 from ddcore.templates._crops import read_crops
-from ddcore.templates._job import start_job
 from signs import OUTLINES, crops, draw
 
 pytest.importorskip("sklearn")
