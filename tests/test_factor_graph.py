@@ -189,12 +189,14 @@ def test_ctrl_c_ends_inference():
     script = """
 import signal, threading, numpy as np, ddcore
 signal.signal(signal.SIGINT, signal.default_int_handler)
-graph, pairs = ddcore.graphical.FactorGraph([2] * 60), np.transpose(np.triu_indices(60, 1))
-graph.add_factors(pairs, np.random.default_rng(0).normal(0, 3, (len(pairs), 2, 2)), log=True)
+graph, rng = ddcore.graphical.FactorGraph([2] * 400), np.random.default_rng(0)
+pairs = [(site, site + step) for step in (1, 20) for site in range(400 - step)]
+couplings = rng.normal(0, 3, (len(pairs), 1, 1)) * [[1, -1], [-1, 1]]
+graph.add_factors(pairs, couplings + rng.normal(0, 0.1, couplings.shape), log=True)
 try:
     threading.Timer(0.05, signal.raise_signal, (signal.SIGINT,)).start()
-    graph.marginals(iterations=10**9, damping=0, tolerance=0)
+    graph.marginals(method="loopy", iterations=10**9, damping=0, tolerance=0)
 except KeyboardInterrupt:
-    print(graph.marginals(iterations=1).method)
+    print(graph.marginals(method="loopy", iterations=1000, damping=0).converged)
 """
-    assert run_python("-c", script) == "loopy"
+    assert run_python("-c", script) == "False"

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ddcore import diverse
+from ddcore.graphical import FigureGround
 from ddcore.scene import FEATURES, SceneLabeler
 from helpers import holed_mask, landscape
 
@@ -260,3 +261,14 @@ def test_other_mistakes_are_explained(model, result, tmp_path):
     result.save(tmp_path / "other.npz")
     with pytest.raises(ValueError, match="not a saved SceneLabeler"):
         SceneLabeler.load(tmp_path / "other.npz")
+
+
+@pytest.mark.usefixtures("quick_fit")
+@pytest.mark.parametrize("kind", [SceneLabeler, FigureGround])
+def test_unmasked_nodata_is_refused(kind):
+    image = np.float32(NEW[..., [0, 1, 2, 0, 1]] / 2550)
+    model = kind().fit([image], [NEW_TRUTH])
+    image[:20] = np.finfo(np.float32).min
+    with pytest.raises(ValueError, match=r"far beyond those .* exclude them with mask"):
+        model.predict(image)
+    assert np.mean(model.predict(image, mask=image[..., 0] >= 0)[20:] == NEW_TRUTH[20:]) > 0.9

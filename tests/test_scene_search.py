@@ -30,3 +30,13 @@ def test_the_last_dictionary_has_the_final_energy(case):
     assert found[-1].lower_bound <= energies["selection"] + 1e-5
     assert found[-1].energy == pytest.approx(energies["selection"], rel=0.01)
     assert np.max([each.energy for each in found]) < energies["segmentation"]
+
+
+def test_moves_made_ahead_on_spare_threads_change_nothing(case):
+    labeler, image, _ = case
+    found = []
+    for workers in (1, 4):
+        labeler.workers = workers
+        found.append([unary.tolist() for _, unary, _ in labeler._dictionaries(image)])
+    assert len(found[0]) > 9
+    assert found[0] == found[1]

@@ -2,47 +2,13 @@
 
 use ddcore_host::checkpoint_at;
 
+use crate::FactorError;
+use crate::ragged::Ragged;
+
 /// The most states of all variables together, entries of all tables, and places in all scopes.
-pub const MAX_ENTRIES: usize = 1 << 28;
+pub(crate) const MAX_ENTRIES: usize = 1 << 28;
 /// Sums of logs up to this size stay finite.
 const LARGEST_LOG: f64 = 1e290;
-
-/// Why a graph cannot be built or solved.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
-#[allow(missing_docs)]
-pub enum FactorError {
-    #[error("variable {0} has no states; a cardinality must be at least 1")]
-    NoStates(usize),
-    #[error("the graph would have over 2**28 {0}, which is the most supported")]
-    TooLarge(&'static str),
-    #[error("there is no variable {variable}: the graph has {count}, numbered from 0")]
-    NoSuchVariable { variable: u32, count: usize },
-    #[error("variable {variable} has no state {state}: it has {count}, numbered from 0")]
-    NoSuchState { variable: u32, state: u32, count: u32 },
-    #[error("variable {0} appears twice in one factor; list each once")]
-    Repeated(u32),
-    #[error("a table has {found} entries, but its variables have {needed} joint states")]
-    TableSize { found: usize, needed: usize },
-    #[error("a table holds {0:?}; potentials must be finite and not negative")]
-    Potential(f64),
-    #[error("a table holds {0:?}; log-potentials must be -inf, or within 1e290 of 0")]
-    LogPotential(f64),
-    #[error(
-        "the evidence is impossible: the factors give probability 0 to every labeling that agrees \
-         with it; check the observed states and the zeros in the tables"
-    )]
-    Impossible,
-    #[error(
-        "exact inference needs over {needed} bytes, more than the system or memory={allowed} \
-         allows; raise memory, or use the method \"auto\" or \"loopy\""
-    )]
-    Memory { needed: u64, allowed: u64 },
-    #[error(
-        "factor {factor} has a log-potential of {log:?}, and a UAI file holds plain numbers; \
-         shift its logs to within 700 of 0"
-    )]
-    Unwritable { factor: usize, log: f64 },
-}
 
 /// A table of one graph, which any number of its factors may share.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -52,79 +18,6 @@ impl TableId {
     /// Tables are numbered from 0 as they are added.
     pub fn index(self) -> usize {
         self.0 as usize
-    }
-}
-
-/// Lists of any lengths, end to end.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Ragged<T> {
-    pub values: Vec<T>,
-    pub starts: Vec<usize>,
-}
-
-impl<T> Default for Ragged<T> {
-    fn default() -> Self {
-        Self { values: Vec::new(), starts: vec![0] }
-    }
-}
-
-impl<T: Copy> Ragged<T> {
-    pub fn filled(lengths: impl IntoIterator<Item = usize>, value: T) -> Self {
-        let (mut starts, mut end) = (vec![0], 0);
-        starts.extend(lengths.into_iter().map(|length| {
-            end += length;
-            end
-        }));
-        Self { values: vec![value; end], starts }
-    }
-
-    /// Each value in the list of its key, in the order given.
-    pub fn grouped(count: usize, pairs: impl Iterator<Item = (usize, T)> + Clone) -> Self
-    where
-        T: Default,
-    {
-        let mut lengths = vec![0; count];
-        pairs.clone().for_each(|(key, _)| lengths[key] += 1);
-        let mut lists = Self::filled(lengths, T::default());
-        let mut next = lists.starts.clone();
-        for (key, value) in pairs {
-            lists.values[next[key]] = value;
-            next[key] += 1;
-        }
-        lists
-    }
-
-    pub fn len(&self) -> usize {
-        self.starts.len() - 1
-    }
-
-    pub fn push(&mut self, list: impl IntoIterator<Item = T>) {
-        self.values.extend(list);
-        self.starts.push(self.values.len());
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &[T]> + Clone {
-        self.starts.windows(2).map(|ends| &self.values[ends[0]..ends[1]])
-    }
-
-    fn truncate(&mut self, len: usize) {
-        self.starts.truncate(len + 1);
-        self.values.truncate(self.starts[len]);
-    }
-}
-
-impl<T> std::ops::Index<usize> for Ragged<T> {
-    type Output = [T];
-    #[inline(always)]
-    fn index(&self, list: usize) -> &[T] {
-        &self.values[self.starts[list]..self.starts[list + 1]]
-    }
-}
-
-impl<T> std::ops::IndexMut<usize> for Ragged<T> {
-    #[inline(always)]
-    fn index_mut(&mut self, list: usize) -> &mut [T] {
-        &mut self.values[self.starts[list]..self.starts[list + 1]]
     }
 }
 
@@ -194,15 +87,6 @@ impl FactorGraph {
         Ok(TableId(self.holds_logs.len() as u32 - 1))
     }
 
-    /// Replaces a table's entries, in every factor that shares it.
-    pub fn set_log_table(&mut self, table: TableId, logs: &[f64]) -> Result<(), FactorError> {
-        check_values(logs, true)?;
-        check_size(logs.len(), self.tables[table.index()].len())?;
-        self.tables[table.index()].copy_from_slice(logs);
-        self.holds_logs[table.index()] = true;
-        Ok(())
-    }
-
     /// Adds a factor and returns its number.
     pub fn add_factor(&mut self, scope: &[u32], table: TableId) -> Result<usize, FactorError> {
         check_size(self.tables[table.index()].len(), self.joint_states(scope)?)?;
@@ -270,7 +154,7 @@ impl FactorGraph {
     }
 
     /// The number of distinct tables.
-    pub fn table_count(&self) -> usize {
+    pub(crate) fn table_count(&self) -> usize {
         self.holds_logs.len()
     }
 
@@ -289,20 +173,9 @@ impl FactorGraph {
         (&self.tables[table.index()], self.holds_logs[table.index()])
     }
 
-    /// The logs of a table's potentials.
-    pub fn log_table(&self, table: TableId) -> impl ExactSizeIterator<Item = f64> {
-        let (values, log) = self.table(table);
-        values.iter().map(move |&value| if log { value } else { value.ln() })
-    }
-
     /// All tables, in the order of their numbers.
     pub fn tables(&self) -> impl Iterator<Item = TableId> + use<> {
         (0..self.table_count() as u32).map(TableId)
-    }
-
-    /// Where a labeling of all variables falls in a factor's table.
-    pub fn entry(&self, factor: usize, states: &[u32]) -> usize {
-        entry(self.scope(factor), &self.cardinalities, states)
     }
 
     /// The log of the product of all factors at a labeling. Evidence plays no part.
@@ -310,7 +183,7 @@ impl FactorGraph {
         let term = |factor| {
             checkpoint_at(factor);
             let (values, log) = self.table(self.table_of(factor));
-            let value = values[self.entry(factor, states)];
+            let value = values[entry(self.scope(factor), &self.cardinalities, states)];
             if log { value } else { value.ln() }
         };
         (0..self.factor_count()).map(term).sum()

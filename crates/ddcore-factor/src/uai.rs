@@ -6,18 +6,9 @@ use std::fmt::{Display, Write};
 
 use ddcore_host::checkpoint_at;
 
-use crate::factor_graph::{MAX_ENTRIES, Ragged, check_values};
+use crate::factor_graph::{MAX_ENTRIES, check_values};
+use crate::ragged::Ragged;
 use crate::{FactorError, FactorGraph};
-
-/// Where a file is malformed, and how.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
-#[error("line {line}: {cause}")]
-pub struct UaiError {
-    /// Counted from 1.
-    pub line: usize,
-    /// What was expected there, and what was found.
-    pub cause: String,
-}
 
 /// The words of a file, without its comments.
 #[derive(Clone)]
@@ -53,7 +44,7 @@ impl<'a> Iterator for Words<'a> {
 }
 
 impl<'a> Words<'a> {
-    fn new(text: &'a [u8]) -> Result<Self, UaiError> {
+    fn new(text: &'a [u8]) -> Result<Self, FactorError> {
         let words =
             Self { text: text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(text), end: 0, count: 0 };
         match text {
@@ -66,21 +57,24 @@ impl<'a> Words<'a> {
     }
 
     /// An error at the last word.
-    fn error(&self, cause: impl Display) -> UaiError {
+    fn error(&self, cause: impl Display) -> FactorError {
         let ends_line = |&at: &usize| {
             matches!(self.text[at..], [b'\n', ..])
                 || (self.text[at] == b'\r' && self.text.get(at + 1) != Some(&b'\n'))
         };
-        UaiError { line: 1 + (0..self.end).filter(ends_line).count(), cause: cause.to_string() }
+        FactorError::Malformed {
+            line: 1 + (0..self.end).filter(ends_line).count(),
+            cause: cause.to_string(),
+        }
     }
 
-    fn unexpected(&self, what: impl Display, word: Option<&[u8]>) -> UaiError {
+    fn unexpected(&self, what: impl Display, word: Option<&[u8]>) -> FactorError {
         let Some(word) = word else { return self.error(format!("the file ends before {what}")) };
         let shown = String::from_utf8_lossy(&word[..word.len().min(30)]);
         self.error(format!("expected {what}, but found {shown:?}"))
     }
 
-    fn whole_number(&mut self, what: impl Display) -> Result<u32, UaiError> {
+    fn whole_number(&mut self, what: impl Display) -> Result<u32, FactorError> {
         let word = self.next();
         let digits = word.filter(|word| word.iter().all(u8::is_ascii_digit));
         let Some(digits) = digits else {
@@ -93,7 +87,7 @@ impl<'a> Words<'a> {
         value.ok_or_else(|| self.unexpected(format!("{what}, at most 2**28"), word))
     }
 
-    fn potential(&mut self, what: impl Display) -> Result<f64, UaiError> {
+    fn potential(&mut self, what: impl Display) -> Result<f64, FactorError> {
         let word = self.next();
         let text = word.and_then(|word| str::from_utf8(word).ok()).unwrap_or("");
         let Ok(value) = text.parse::<f64>() else {
@@ -107,7 +101,7 @@ impl<'a> Words<'a> {
         Ok(value)
     }
 
-    fn finish(&mut self, last: &str) -> Result<(), UaiError> {
+    fn finish(&mut self, last: &str) -> Result<(), FactorError> {
         match self.next() {
             None => Ok(()),
             word => Err(self.unexpected(format!("the end of the file after {last}"), word)),
@@ -117,7 +111,7 @@ impl<'a> Words<'a> {
 
 impl FactorGraph {
     /// Reads a `MARKOV` or `BAYES` model. A `#` begins a comment.
-    pub fn from_uai(text: &[u8]) -> Result<Self, UaiError> {
+    pub fn from_uai(text: &[u8]) -> Result<Self, FactorError> {
         let mut words = Words::new(text)?;
         let kind = words.next();
         if !kind.is_some_and(|kind| {
@@ -165,7 +159,7 @@ impl FactorGraph {
 
     /// Observes what an evidence file lists: a count, then so many pairs of variable and state.
     /// The older layout, which begins with the number of samples, is read if that is 1.
-    pub fn with_uai_evidence(mut self, text: &[u8]) -> Result<Self, UaiError> {
+    pub fn with_uai_evidence(mut self, text: &[u8]) -> Result<Self, FactorError> {
         const COUNT: &str = "the number of observed variables";
         let mut words = Words::new(text)?;
         let total = words.clone().count();

@@ -87,8 +87,11 @@ fn assert_exact(graph: &FactorGraph, settings: &Inference) {
     };
     (0..graph.cardinalities().len())
         .for_each(|v| check(found.variable(v), &|states| states[v] as usize));
+    let entry = |scope: &[u32], states: &[u32]| {
+        scope.iter().fold(0, |at, &v| at * graph.cardinalities()[v as usize] + states[v as usize])
+    };
     (0..graph.factor_count())
-        .for_each(|f| check(found.factor(f), &|states| graph.entry(f, states)));
+        .for_each(|f| check(found.factor(f), &|states| entry(graph.scope(f), states) as usize));
     let scores = [
         found.log_partition,
         graph.log_partition(settings).unwrap().0,
@@ -163,7 +166,7 @@ proptest! {
                 file.splice(start..end, pieces[rng.random_range(0..pieces.len())].iter().copied());
             }
             match read(&damaged) {
-                Err(error) => assert!(error.line >= 1 && error.line <= 1 + damaged.concat().len()),
+                Err(error) => assert!(matches!(error, FactorError::Malformed { line, .. } if (1..=1 + damaged.concat().len()).contains(&line))),
                 Ok(graph) if graph.cardinalities().iter().all(|&size| size < 100) => match graph.marginals(&Inference::default()) {
                     Ok(found) => assert!(found.variables().iter().all(|p| (0.0..1.0 + 1e-9).contains(p))),
                     Err(error) => assert_eq!(error, FactorError::Impossible),

@@ -1,6 +1,7 @@
 //! Region selection against brute force.
 
-use ddcore_factor::selection::{Dictionary, Effort, Selection, SelectionError};
+use ddcore_factor::FactorError;
+use ddcore_factor::selection::{Dictionary, Effort, Selection};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -88,7 +89,7 @@ proptest! {
         let effort = Effort { gap: 0.0, iterations, ..Effort::default() };
         let found = dictionary.select(&effort);
         let Some(best) = all.iter().min_by(|a, b| energy(&dictionary, a).total_cmp(&energy(&dictionary, b))) else {
-            let is_proved = matches!(found, Err(SelectionError::NoCover | SelectionError::Uncovered { .. }));
+            let is_proved = matches!(found, Err(FactorError::NoCover | FactorError::Uncovered { .. }));
             prop_assert!(is_proved);
             return Ok(());
         };
@@ -152,8 +153,8 @@ fn a_search_that_runs_out_of_steps_says_so() {
         }
     };
     let effort = Effort { cover_steps: 100_000, ..Effort::default() };
-    assert_eq!(dominoes(7).select(&effort), Err(SelectionError::NoCover));
-    assert_eq!(dominoes(41).select(&effort), Err(SelectionError::GaveUp));
+    assert_eq!(dominoes(7).select(&effort), Err(FactorError::NoCover));
+    assert_eq!(dominoes(41).select(&effort), Err(FactorError::GaveUp));
     let start = Some(&[(0, 0)][..]);
-    assert_eq!(dominoes(4).select(&Effort { start, ..effort }), Err(SelectionError::Start));
+    assert_eq!(dominoes(4).select(&Effort { start, ..effort }), Err(FactorError::Start));
 }

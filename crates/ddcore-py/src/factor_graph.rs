@@ -72,7 +72,7 @@ impl FactorGraph {
         let inference =
             Inference { method, memory, iterations, tolerance, damping, factors: false };
         let graph = self.snapshot();
-        Workers(workers).run(py, None, |_| Ok(job(&graph, inference)))?.map_err(value_error)
+        Workers(workers).run(py, None, |_| Ok(job(&graph, inference)?))
     }
 }
 
@@ -111,26 +111,18 @@ impl FactorGraph {
 
     #[staticmethod]
     fn from_uai(py: Python, text: &[u8]) -> PyResult<Self> {
-        ALONE
-            .run(py, None, |_| Ok(factor::FactorGraph::from_uai(text)))?
-            .map(Self::from)
-            .map_err(value_error)
+        ALONE.run(py, None, |_| Ok(factor::FactorGraph::from_uai(text)?.into()))
     }
 
     fn with_uai_evidence(&self, py: Python, text: &[u8]) -> PyResult<Self> {
         let graph = factor::FactorGraph::clone(&self.snapshot());
-        ALONE
-            .run(py, None, |_| Ok(graph.with_uai_evidence(text)))?
-            .map(Self::from)
-            .map_err(value_error)
+        ALONE.run(py, None, |_| Ok(graph.with_uai_evidence(text)?.into()))
     }
 
     /// The model's file and the evidence's.
     fn to_uai(&self, py: Python) -> PyResult<(String, String)> {
         let graph = self.snapshot();
-        let texts =
-            |_: ddcore::Monitor| Ok(graph.to_uai().map(|model| (model, graph.to_uai_evidence())));
-        ALONE.run(py, None, texts)?.map_err(value_error)
+        ALONE.run(py, None, |_| Ok((graph.to_uai()?, graph.to_uai_evidence())))
     }
 
     fn copy(&self) -> Self {

@@ -1,25 +1,21 @@
 //! An image as regions, edges and vertices, and a fitted figure-ground model, as Python objects.
 
+use ddcore::Vectors;
 use ddcore::figure::Model;
-use ddcore::{Plane, Vectors};
-use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::arrays::{copied, label_array, rows_array};
 use crate::options::ModelOptions;
 use crate::posterior::Input;
-use crate::scene::{Layers, perceptron};
+use crate::supervised::{Layers, perceptron, plane};
 use crate::workers::Workers;
 
 type Rows<'py> = Bound<'py, PyArray2<f32>>;
 
 fn rows(py: Python, vectors: Vectors) -> PyResult<Rows> {
     rows_array(py, vectors.data, vectors.depth)
-}
-
-fn plane(labels: &PyReadonlyArray2<i32>) -> PyResult<Plane<i32>> {
-    Ok(Plane::new(labels.shape()[1], labels.shape()[0], copied(labels)?))
 }
 
 #[pyclass(module = "ddcore._core", frozen)]

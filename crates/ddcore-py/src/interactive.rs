@@ -75,13 +75,14 @@ impl Canvas {
             let shape = [answers.len(), answers[0].labels.height, answers[0].labels.width];
             let energies = Vec::from_iter(answers.iter().map(|answer| answer.energy));
             let traits = Vec::from_iter(answers.iter().flat_map(|answer| answer.traits));
-            let planes = answers.into_iter().map(|answer| answer.labels.data);
-            let labels = planes.reduce(|mut all, plane| {
+            let mut planes = answers.into_iter().map(|answer| answer.labels.data);
+            let mut labels = planes.next().unwrap_or_default();
+            labels.reserve_exact(planes.len() * labels.len());
+            for plane in planes {
                 ddcore_host::checkpoint();
-                all.extend(plane);
-                all
-            });
-            Ok((labels.unwrap_or_default(), shape, energies, traits))
+                labels.extend(plane);
+            }
+            Ok((labels, shape, energies, traits))
         })?;
         let labels = PyArray1::from_vec(py, bytemuck::cast_vec(labels)).reshape(shape)?;
         Ok((labels, energies, PyArray1::from_vec(py, traits).reshape([shape[0], TRAITS.len()])?))

@@ -15,6 +15,7 @@ mod potts;
 mod risk;
 mod scene;
 mod selection;
+mod supervised;
 mod templates;
 mod tiled;
 mod warm_up;

@@ -1,28 +1,27 @@
 //! Potts models. They never change, so threads may share one.
 
-use ddcore::factor::{self, Diversity, PottsError};
+use ddcore::factor::{self, Diversity, FactorError};
 use numpy::{
     PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods,
 };
 use pyo3::prelude::*;
 
 use crate::arrays::{ALONE, copied};
-use crate::value_error;
 
 type Labelings<'py> = PyResult<Bound<'py, PyArray2<i32>>>;
 
 #[pyclass(frozen, module = "ddcore._core")]
 pub struct Potts(factor::Potts);
 
-fn run<T: Send>(py: Python, job: impl FnOnce() -> Result<T, PottsError> + Send) -> PyResult<T> {
-    ALONE.run(py, None, |_| Ok(job()))?.map_err(value_error)
+fn run<T: Send>(py: Python, job: impl FnOnce() -> Result<T, FactorError> + Send) -> PyResult<T> {
+    ALONE.run(py, None, |_| Ok(job()?))
 }
 
 impl Potts {
     fn labelings<'py>(
         &self,
         py: Python<'py>,
-        job: impl FnOnce(&factor::Potts) -> Result<Vec<Vec<u32>>, PottsError> + Send,
+        job: impl FnOnce(&factor::Potts) -> Result<Vec<Vec<u32>>, FactorError> + Send,
     ) -> Labelings<'py> {
         let (count, labels) = run(py, || job(&self.0).map(|rows| (rows.len(), rows.concat())))?;
         PyArray1::from_vec(py, bytemuck::cast_vec(labels))

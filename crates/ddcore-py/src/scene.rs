@@ -1,26 +1,16 @@
 //! A scene, and a fitted labeller, as Python objects.
 
-use ddcore::network::{Layer, Perceptron};
 use ddcore::scene::{BORDER_DEPTH, Method, Model, Weights};
-use ddcore::{Error, Plane};
-use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::arrays::{copied, label_array, rows_array};
 use crate::options::ModelOptions;
 use crate::posterior::Input;
+use crate::supervised::{Layers, perceptron, plane};
 use crate::value_error;
 use crate::workers::Workers;
-
-pub type Layers<'py> = Vec<(PyReadonlyArray2<'py, f32>, PyReadonlyArray1<'py, f32>)>;
-
-/// The shapes must agree.
-pub fn perceptron(layers: &Layers) -> PyResult<Perceptron> {
-    let layer = |(weights, bias)| Ok(Layer { weights: copied(weights)?, bias: copied(bias)? });
-    let layers: PyResult<Vec<_>> = layers.iter().map(|(a, b)| (a, b)).map(layer).collect();
-    Ok(layers?.into())
-}
 
 #[pyclass(module = "ddcore._core", frozen)]
 pub struct SceneModel(Model);
@@ -76,7 +66,7 @@ impl Scene {
         count: usize,
         seed: u64,
     ) -> PyResult<Bound<'py, PyDict>> {
-        let truth = Plane::new(truth.shape()[1], truth.shape()[0], copied(&truth)?);
+        let truth = plane(&truth)?;
         let found = self.workers.run(py, None, |_| Ok(self.inner.examples(&truth, count, seed)))?;
         let columns = PyDict::new(py);
         columns.set_item("regions", rows_array(py, found.regions, self.inner.depth())?)?;
@@ -125,8 +115,7 @@ impl Scene {
         masked: i32,
     ) -> PyResult<Bound<'py, PyArray2<i32>>> {
         let classes = bytemuck::cast_vec(copied(&classes)?);
-        let paint =
-            || Ok::<_, Error>(self.inner.paint(&self.input.view()?, &classes, masked as u32));
+        let paint = || Ok(self.inner.paint(&self.input.view()?, &classes, masked as u32));
         label_array(py, self.workers.run(py, None, |_| paint())?)
     }
 

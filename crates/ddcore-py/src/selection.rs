@@ -1,6 +1,7 @@
 //! Region selection from masks.
 
-use ddcore::factor::selection::{Effort, SelectionError};
+use ddcore::factor::FactorError;
+use ddcore::factor::selection::Effort;
 use ddcore::overlay::{Overlay, OverlayError, Pairwise, Terms};
 use numpy::{PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
@@ -53,7 +54,7 @@ fn explanation(error: OverlayError, height: usize, width: usize) -> String {
                 "none of the regions that have an allowed label covers {place}; exclude it with mask=, {remedy}"
             )
         }
-        OverlayError::Selection(SelectionError::NoCover | SelectionError::GaveUp) => {
+        OverlayError::Selection(FactorError::NoCover | FactorError::GaveUp) => {
             format!("{error}; {remedy}")
         }
         _ => error.to_string(),

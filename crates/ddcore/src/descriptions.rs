@@ -76,6 +76,11 @@ pub(crate) fn log_softmax(scores: &mut Vectors) {
     }
 }
 
+/// Refuses log-probabilities that have overflowed, or that sums of them would.
+pub(crate) fn check_logs(logs: &Vectors) -> Result<(), Error> {
+    if logs.data.iter().all(|log| log.abs() < 1e25) { Ok(()) } else { Err(Error::BeyondModel) }
+}
+
 /// The pixels of each class in each atom. `truth` has the image's size, and is negative where unknown.
 pub(crate) fn tallies(atoms: &Atoms, truth: &Plane<i32>) -> Vec<Vec<(u32, f64)>> {
     let grid = atoms.labels();

@@ -64,6 +64,11 @@ pub enum Error {
          pass a larger region_size, or label it in parts"
     )]
     SceneTooLarge { borders: usize, classes: usize },
+    #[error(
+        "image has values far beyond those that the model was fitted on; \
+         if they stand for missing data, exclude them with mask"
+    )]
+    BeyondModel,
     #[error(transparent)]
     Factors(#[from] FactorError),
     #[error("mask leaves no pixel to label")]

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use ddcore_factor::selection::{Dictionary, Effort, Selection, SelectionError};
+use ddcore_factor::FactorError;
+use ddcore_factor::selection::{Dictionary, Effort, Selection};
 use ddcore_graph::NONE;
 use ddcore_host::checkpoint_at;
 
@@ -22,7 +23,7 @@ pub enum OverlayError {
     #[error("pixel {pixel} lies in no region that has an allowed label")]
     Uncovered { pixel: usize },
     #[error(transparent)]
-    Selection(#[from] SelectionError),
+    Selection(#[from] FactorError),
 }
 
 /// What pairs of chosen masks pay.
@@ -137,7 +138,7 @@ impl Overlay {
         let dictionary =
             Dictionary { superpixels: areas.len(), regions, labels, unary, pairs, pairwise };
         let mut found = dictionary.select(effort).map_err(|error| match error {
-            SelectionError::Uncovered { superpixel } => {
+            FactorError::Uncovered { superpixel } => {
                 let pixel = of_pixel.iter().position(|&of| of as usize == superpixel);
                 OverlayError::Uncovered { pixel: pixel.expect("no superpixel is empty") }
             }

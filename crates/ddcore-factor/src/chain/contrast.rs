@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::gibbs::{Field, Walker, floored, stream};
 
 /// The state of a variable that was not observed.
-pub const MISSING: u32 = u32::MAX;
+const MISSING: u32 = u32::MAX;
 /// The most tasks, and the fewest states in one. Neither may depend on the threads.
 const TASKS: usize = 8;
 const TASK_STATES: usize = 1 << 13;
@@ -34,10 +34,10 @@ impl Examples {
         let mut free = Vec::with_capacity(states.len());
         for (step, row) in states.chunks_exact_mut(chosen.len()).enumerate() {
             checkpoint_at(step);
-            let is_complete = |f| field.scopes.of(f).iter().all(|a| row[a.0 as usize] != MISSING);
+            let is_complete = |f| field.scopes[f].iter().all(|a| row[a.0 as usize] != MISSING);
             let complete: Vec<bool> = (0..field.tables.len()).map(is_complete).collect();
             free.extend(chosen.iter().enumerate().map(|(v, &chosen)| {
-                chosen && field.factors.of(v).iter().all(|axis| complete[axis.0 as usize])
+                chosen && field.factors[v].iter().all(|axis| complete[axis.0 as usize])
             }));
             row.iter_mut().filter(|state| **state == MISSING).for_each(|state| *state = 0);
         }

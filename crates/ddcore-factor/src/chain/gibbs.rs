@@ -4,7 +4,7 @@ use ddcore_host::checkpoint_at;
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::structure::Lists;
+use crate::ragged::Ragged;
 
 /// Stands in for the logarithm of 0, so that a chain can climb out of an impossible start.
 pub(super) const FORBIDDEN: f64 = -1e9;
@@ -29,9 +29,9 @@ pub struct Field {
     pub(super) cardinalities: Vec<u32>,
     /// Where each factor's table starts.
     pub(super) tables: Vec<usize>,
-    pub(super) scopes: Lists<Axis>,
+    pub(super) scopes: Ragged<Axis>,
     /// For each variable, the factors in which it is no parent.
-    pub(super) factors: Lists<Axis>,
+    pub(super) factors: Ragged<Axis>,
     entries: usize,
 }
 
@@ -56,23 +56,18 @@ impl Field {
         let heads = axes.iter().filter(|axis| axis.3);
         let by_variable = heads.map(|&(f, v, stride, _)| (v as usize, (f, stride)));
         Self {
-            scopes: Lists::new(tables.len(), by_factor),
-            factors: Lists::new(cardinalities.len(), by_variable),
+            scopes: Ragged::grouped(tables.len(), by_factor),
+            factors: Ragged::grouped(cardinalities.len(), by_variable),
             cardinalities,
             tables,
             entries,
         }
     }
 
-    /// The total size of the tables.
-    pub fn entries(&self) -> usize {
-        self.entries
-    }
-
     /// The entry that `factor` reads in these states.
     pub(super) fn entry(&self, factor: usize, states: &[u32]) -> usize {
         let step = |&(v, stride): &Axis| states[v as usize] as usize * stride as usize;
-        self.tables[factor] + self.scopes.of(factor).iter().map(step).sum::<usize>()
+        self.tables[factor] + self.scopes[factor].iter().map(step).sum::<usize>()
     }
 }
 
@@ -97,7 +92,7 @@ impl<'a> Walker<'a> {
     /// The first entry of each factor along the axis of `variable`, and the stride there.
     pub fn lines(&self, variable: usize) -> impl Iterator<Item = (usize, usize)> {
         let state = self.states[variable] as usize;
-        self.field.factors.of(variable).iter().map(move |&(factor, stride)| {
+        self.field.factors[variable].iter().map(move |&(factor, stride)| {
             (self.entries[factor as usize] - state * stride as usize, stride as usize)
         })
     }
@@ -139,7 +134,7 @@ impl<'a> Walker<'a> {
     pub fn set(&mut self, variable: usize, state: u32) {
         let old = std::mem::replace(&mut self.states[variable], state);
         if old != state {
-            for &(factor, stride) in self.field.factors.of(variable) {
+            for &(factor, stride) in &self.field.factors[variable] {
                 let entry = &mut self.entries[factor as usize];
                 *entry = *entry + (state * stride) as usize - (old * stride) as usize;
             }

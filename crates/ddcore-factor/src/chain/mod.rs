@@ -5,7 +5,7 @@ mod gibbs;
 mod sampling;
 mod structure;
 
-pub use contrast::{Examples, MISSING};
+pub use contrast::Examples;
 pub use gibbs::{Field, Links};
 pub use sampling::Impossible;
 pub use structure::{Cycle, Structure};

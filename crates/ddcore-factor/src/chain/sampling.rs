@@ -8,7 +8,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 
 use super::gibbs::{FORBIDDEN, Field, Walker, exponentiate, floored, stream};
-use super::structure::Lists;
+use crate::ragged::Ragged;
 
 /// The most joint states that are listed for an exact draw, with parents and without.
 const LISTED: [usize; 2] = [1 << 12, 1 << 16];
@@ -45,9 +45,9 @@ impl Field {
         let (logs, width) = (floored(logs), self.cardinalities.len());
         let Some(&last) = components.iter().max() else { return Ok(Vec::new()) };
         let numbered = components.iter().enumerate().map(|(v, &c)| (c as usize, v as u32));
-        let members = Lists::new(last as usize + 1, numbered);
+        let members = Ragged::grouped(last as usize + 1, numbered);
         let plan: Vec<_> =
-            (0..=last as usize).map(|c| self.plan(members.of(c), components)).collect();
+            (0..=last as usize).map(|c| self.plan(&members[c], components)).collect();
         let mut rows = vec![0; count * width];
         let share = count.div_ceil(TASKS).max(1) * width;
         let tasks = rows.par_chunks_mut(share).enumerate().map(|(task, rows)| {
@@ -76,12 +76,12 @@ impl Field {
     }
 
     fn plan<'a>(&self, members: &'a [u32], components: &[u32]) -> Component<'a> {
-        let axes = members.iter().flat_map(|&v| self.factors.of(v as usize));
+        let axes = members.iter().flat_map(|&v| &self.factors[v as usize]);
         let mut factors: Vec<usize> = axes.map(|axis| axis.0 as usize).collect();
         factors.sort_unstable();
         factors.dedup();
         let own = components[members[0] as usize];
-        let mut scopes = factors.iter().flat_map(|&factor| self.scopes.of(factor));
+        let mut scopes = factors.iter().flat_map(|&factor| &self.scopes[factor]);
         let limit = LISTED[usize::from(scopes.all(|axis| components[axis.0 as usize] == own))];
         let listed = members.iter().try_fold(1, |size: usize, &v| {
             Some(size * self.cardinalities[v as usize] as usize).filter(|&size| size <= limit)

@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use crate::ragged::Ragged;
+
 /// A partly directed cycle: each variable, and whether the link to the next one is directed.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Cycle(pub Vec<(u32, bool)>);
@@ -126,13 +128,14 @@ impl Structure {
         let roots = self.roots();
         let root = |variable: u32| roots[variable as usize] as usize;
         let arcs = || self.links.iter().filter(|link| link.directed);
-        let children = Lists::new(roots.len(), arcs().map(|arc| (root(arc.from), root(arc.to))));
+        let children =
+            Ragged::grouped(roots.len(), arcs().map(|arc| (root(arc.from), root(arc.to))));
         let mut waiting = vec![0u32; roots.len()];
         arcs().for_each(|arc| waiting[root(arc.to)] += 1);
         let mut ready: Vec<usize> = (0..roots.len()).filter(|&v| waiting[v] == 0).collect();
         let mut depths = vec![0; roots.len()];
         while let Some(parent) = ready.pop() {
-            for &child in children.of(parent) {
+            for &child in &children[parent] {
                 depths[child] = depths[child].max(depths[parent] + 1);
                 waiting[child] -= 1;
                 if waiting[child] == 0 {
@@ -162,12 +165,12 @@ impl Structure {
             let along = (link.from as usize, (link.to, false));
             std::iter::once(against).chain((!link.directed).then_some(along))
         });
-        let earlier = Lists::new(self.nodes.len(), backwards);
+        let earlier = Ragged::grouped(self.nodes.len(), backwards);
         let mut next = vec![None; self.nodes.len()];
         next[arc.from as usize] = Some((arc.to, true));
         let mut queue = VecDeque::from([arc.from]);
         while let Some(to) = queue.pop_front() {
-            for &(from, directed) in earlier.of(to as usize) {
+            for &(from, directed) in &earlier[to as usize] {
                 if next[from as usize].is_none() {
                     next[from as usize] = Some((to, directed));
                     queue.push_back(from);
@@ -181,31 +184,5 @@ impl Structure {
             at = to;
         }
         Cycle(steps)
-    }
-}
-
-/// A list of items for each key, in one allocation.
-pub(super) struct Lists<T> {
-    starts: Vec<usize>,
-    items: Vec<T>,
-}
-
-impl<T: Copy + Default> Lists<T> {
-    pub fn new(keys: usize, pairs: impl Iterator<Item = (usize, T)> + Clone) -> Self {
-        let mut starts = vec![0; keys + 2];
-        pairs.clone().for_each(|(key, _)| starts[key + 2] += 1);
-        for key in 2..starts.len() {
-            starts[key] += starts[key - 1];
-        }
-        let mut items = vec![T::default(); starts[keys + 1]];
-        for (key, item) in pairs {
-            items[starts[key + 1]] = item;
-            starts[key + 1] += 1;
-        }
-        Self { starts, items }
-    }
-
-    pub fn of(&self, key: usize) -> &[T] {
-        &self.items[self.starts[key]..self.starts[key + 1]]
     }
 }

@@ -9,7 +9,8 @@ use std::sync::Arc;
 use ddcore_graph::{Graph, Link, NONE};
 use ddcore_host::{checkpoint, checkpoint_at};
 
-use pipe::{Pipe, lesser, signed};
+use crate::extremes::smaller;
+use pipe::{Pipe, signed};
 
 /// How many times more than arrives may be sent. Without a limit, a huge amount left at a node
 /// would round away its own supply.
@@ -196,7 +197,7 @@ impl Network {
         let (of_a, of_b) = (self.excess(a), self.excess(b));
         let gives = of_a > 0.0;
         let (up, pipe) = (gives == (a < b), &mut self.pipes[edge]);
-        let amount = lesser(pipe.room(up), lesser(of_a.abs(), signed(of_b, !gives)));
+        let amount = smaller(pipe.room(up), smaller(of_a.abs(), signed(of_b, !gives)));
         if amount > 0.0 {
             pipe.push(up, amount);
             self.draw(a, gives, amount);
@@ -298,9 +299,9 @@ impl Network {
         let (supply, before) = self.bottleneck(Tree::Source, from);
         let (demand, after) = self.bottleneck(Tree::Sink, bridge.node);
         let allowed = if before + after >= LONG_PATH { surplus } else { 1.0 };
-        let amount = lesser(supply.max(demand), allowed * lesser(supply, demand));
+        let amount = smaller(supply.max(demand), allowed * smaller(supply, demand));
         let pipe = &mut self.pipes[bridge.edge as usize];
-        let amount = lesser(pipe.room(up), amount);
+        let amount = smaller(pipe.room(up), amount);
         pipe.push(up, amount);
         self.drain(graph, Tree::Source, from, amount);
         self.drain(graph, Tree::Sink, bridge.node, amount);
@@ -314,10 +315,10 @@ impl Network {
             && parent.node != TERMINAL.node
         {
             let room = self.pipes[parent.edge as usize].room(tree.runs_up(parent.node, node));
-            least = lesser(room, least);
+            least = smaller(room, least);
             (node, steps) = (parent.node, steps + 1);
         }
-        (lesser(least, self.excess(node).abs()), steps)
+        (smaller(least, self.excess(node).abs()), steps)
     }
 
     /// Passes an amount between a node and its terminal, as far as it fits.

@@ -32,9 +32,3 @@ impl Pipe {
         full
     }
 }
-
-/// `f64::min` without its care for NaN, in one instruction.
-#[inline(always)]
-pub fn lesser(a: f64, b: f64) -> f64 {
-    if a < b { a } else { b }
-}

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use ddcore_host::checkpoint_at;
 
 use super::domains::Domains;
-use crate::factor_graph::Ragged;
+use crate::ragged::Ragged;
 use crate::{FactorError, FactorGraph};
 
 /// The table entries that a search may read on paths that it then abandons.

@@ -5,24 +5,24 @@ use std::collections::VecDeque;
 use ddcore_host::checkpoint_at;
 
 use super::loopy::Propagation;
-use super::model::Model;
-use super::semiring::{MaxSum, larger};
-use crate::factor_graph::{Ragged, entry};
-use crate::tree::cheapest;
+use super::model::{Model, Structure};
+use super::semiring::MaxSum;
+use crate::extremes::{cheapest, larger};
+use crate::factor_graph::entry;
+use crate::ragged::Ragged;
 
 const UNSET: u32 = u32::MAX;
 const MOST_POLISHES: usize = 20;
 
-pub struct Decoder<'a> {
-    model: &'a Model<'a, MaxSum>,
+pub struct Decoder {
     incidence: Ragged<u32>,
     /// Breadth first, so that on a tree each choice sees all that constrains it.
     order: Vec<u32>,
 }
 
-impl<'a> Decoder<'a> {
-    pub fn new(model: &'a Model<'a, MaxSum>) -> Self {
-        let (structure, incidence) = (model.structure, model.structure.incidence());
+impl Decoder {
+    pub fn new(structure: &Structure) -> Self {
+        let incidence = structure.incidence();
         let (mut order, mut seen) = (Vec::new(), vec![false; structure.sizes.len()]);
         let mut queue = VecDeque::new();
         for root in 0..seen.len() as u32 {
@@ -37,13 +37,13 @@ impl<'a> Decoder<'a> {
                 }
             }
         }
-        Self { model, incidence, order }
+        Self { incidence, order }
     }
 
     /// Labels each variable in turn as is best given those before it, which settles ties
-    /// consistently and steers round zeros. Returns the labeling's score too.
-    pub fn decode(&self, propagation: &Propagation<MaxSum>) -> (f64, Vec<u32>) {
-        let structure = self.model.structure;
+    /// consistently and steers round zeros.
+    pub fn decode(&self, propagation: &Propagation<MaxSum>) -> Vec<u32> {
+        let (model, structure) = (propagation.model, propagation.model.structure);
         let mut states = vec![UNSET; structure.sizes.len()];
         let (mut scores, mut options) = (Vec::new(), Vec::new());
         for (step, &variable) in self.order.iter().enumerate() {
@@ -78,8 +78,7 @@ impl<'a> Decoder<'a> {
                     }
                     stride *= belief.len();
                 }
-                let (table, inverse) =
-                    (self.model.table(factor), propagation.inverse(factor, own.0));
+                let (table, inverse) = (model.table(factor), propagation.inverse(factor, own.0));
                 for (state, score) in scores.iter_mut().enumerate() {
                     let open = options
                         .iter()
@@ -89,12 +88,12 @@ impl<'a> Decoder<'a> {
             }
             states[variable as usize] = cheapest(scores.iter().map(|score| -score)).0 as u32;
         }
-        (self.score(&states), states)
+        states
     }
 
     /// Changes one variable at a time while that breaks fewer constraints or scores higher.
-    pub fn polish(&self, states: &mut [u32]) {
-        let structure = self.model.structure;
+    pub fn polish(&self, model: &Model<MaxSum>, states: &mut [u32]) {
+        let structure = model.structure;
         for _ in 0..MOST_POLISHES {
             let mut changed = false;
             for variable in 0..states.len() {
@@ -102,9 +101,9 @@ impl<'a> Decoder<'a> {
                 let before = states[variable];
                 let mut merit = |state: u32| {
                     states[variable] = state;
-                    let (mut kept, mut score) = (0, self.model.unaries[variable][state as usize]);
+                    let (mut kept, mut score) = (0, model.unaries[variable][state as usize]);
                     for factor in self.incidence[variable].iter().map(|&f| f as usize) {
-                        let value = self.model.table(factor)
+                        let value = model.table(factor)
                             [entry(&structure.scopes[factor], &structure.sizes, states)];
                         if value.is_finite() {
                             (kept, score) = (kept + 1, score + value);
@@ -126,12 +125,5 @@ impl<'a> Decoder<'a> {
                 break;
             }
         }
-    }
-
-    pub fn score(&self, states: &[u32]) -> f64 {
-        let unaries =
-            self.model.unaries.iter().zip(states).map(|(unary, &state)| unary[state as usize]);
-        let factors = (0..self.model.structure.scopes.len()).map(|f| self.model.value(f, states));
-        unaries.chain(factors).sum()
     }
 }

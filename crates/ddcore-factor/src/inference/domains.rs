@@ -1,7 +1,7 @@
 //! The states that evidence and the zeros of the tables leave to each variable.
 
 use crate::FactorGraph;
-use crate::factor_graph::Ragged;
+use crate::ragged::Ragged;
 
 #[derive(Clone)]
 pub struct Domains<'a> {

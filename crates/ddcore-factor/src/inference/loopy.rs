@@ -8,8 +8,9 @@ use ddcore_host::{checkpoint, checkpoint_at};
 
 use super::messages::{binary_messages, dot, messages, pair_message};
 use super::model::{Model, Scale};
-use super::semiring::{OutOfRange, Semiring, larger, smaller};
-use crate::factor_graph::Ragged;
+use super::semiring::{OutOfRange, Semiring};
+use crate::extremes::{larger, smaller};
+use crate::ragged::Ragged;
 
 /// While beliefs and messages stay above this, underflow in their products is harmless.
 const SAFE: f64 = 1e-70;
@@ -17,7 +18,7 @@ const SAFE: f64 = 1e-70;
 const LOWEST_LOG: f64 = -1e295;
 
 pub struct Propagation<'a, S> {
-    model: &'a Model<'a, S>,
+    pub model: &'a Model<'a, S>,
     pub beliefs: Ragged<f64>,
     /// For each factor, the inverses of its messages to its variables, end to end.
     inverses: Ragged<f64>,

@@ -3,6 +3,7 @@
 mod constraints;
 mod decoding;
 mod domains;
+mod forest;
 mod junction;
 mod loopy;
 mod messages;
@@ -10,8 +11,9 @@ mod model;
 mod problem;
 mod semiring;
 
+pub(crate) use self::forest::Forest;
 use self::problem::Problem;
-use crate::factor_graph::Ragged;
+use crate::ragged::Ragged;
 use crate::{FactorError, FactorGraph};
 
 /// Which algorithm to run.

@@ -8,7 +8,8 @@ use ddcore_host::checkpoint_at;
 
 use super::domains::Domains;
 use super::semiring::{LogSum, OutOfRange, Semiring, SumProduct, extremes};
-use crate::factor_graph::{Ragged, entry};
+use crate::factor_graph::entry;
+use crate::ragged::Ragged;
 
 /// A plain number that is still far enough from underflow to keep all its digits.
 pub const TINY: f64 = 1e-300;
@@ -87,17 +88,20 @@ impl Scale {
 }
 
 impl<'a, S: Semiring> Model<'a, S> {
-    pub fn new(domains: &Domains, structure: &'a Structure) -> Result<Self, OutOfRange> {
-        let graph = domains.graph;
-        let mut model = Self {
+    fn neutral(structure: &'a Structure) -> Self {
+        Self {
             structure,
-            unaries: Ragged::filled(domains.sizes.iter().map(|&size| size as usize), S::ONE),
+            unaries: Ragged::filled(structure.sizes.iter().map(|&size| size as usize), S::ONE),
             tables: Ragged::default(),
-            table_of: Vec::with_capacity(structure.origins.len()),
+            table_of: Vec::with_capacity(structure.scopes.len()),
             divisors: Vec::new(),
             scale: Scale::ONE,
             arithmetic: PhantomData,
-        };
+        }
+    }
+
+    pub fn new(domains: &Domains, structure: &'a Structure) -> Result<Self, OutOfRange> {
+        let (graph, mut model) = (domains.graph, Self::neutral(structure));
         // Factors that shared a table still do, if they keep the same entries of it.
         let (mut whole, mut sliced) = (vec![u32::MAX; graph.table_count()], HashMap::new());
         let (mut entries, mut kept) = (Vec::new(), Vec::new());
@@ -144,6 +148,26 @@ impl<'a, S: Semiring> Model<'a, S> {
         Ok(model)
     }
 
+    /// A model with a table for each factor, from the logs of the unaries and then of the tables.
+    pub fn of_logs(structure: &'a Structure, logs: impl Iterator<Item = f64>) -> Self {
+        let sizes = structure.scopes.iter().map(|scope| structure.joint_states(scope) as usize);
+        let mut model = Self::neutral(structure);
+        model.tables = Ragged::filled(sizes, S::ONE);
+        model.table_of.extend(0..structure.scopes.len() as u32);
+        let values = model.unaries.values.iter_mut().chain(&mut model.tables.values);
+        values.zip(logs).for_each(|(value, log)| *value = log);
+        model
+    }
+
+    /// Where the terms of a labeling lie among those logs.
+    pub fn places(&self, states: &[u32]) -> impl Iterator<Item = usize> {
+        let Structure { sizes, scopes, .. } = self.structure;
+        let unaries = self.unaries.starts.iter().zip(states).map(|(start, &s)| start + s as usize);
+        let tables = self.tables.starts.iter().zip(scopes.iter());
+        let first = self.unaries.values.len();
+        unaries.chain(tables.map(move |(start, scope)| first + start + entry(scope, sizes, states)))
+    }
+
     fn fold(&mut self, variable: usize, table: &[f64]) -> Result<(), OutOfRange> {
         let unary = &mut self.unaries[variable];
         unary.iter_mut().zip(table).for_each(|(value, &by)| *value = S::mul(*value, by));
@@ -167,6 +191,13 @@ impl<'a, S: Semiring> Model<'a, S> {
     /// A factor's value at a labeling.
     pub fn value(&self, factor: usize, states: &[u32]) -> f64 {
         self.table(factor)[entry(&self.structure.scopes[factor], &self.structure.sizes, states)]
+    }
+
+    /// The product of all unaries and factors at a labeling.
+    pub fn score(&self, states: &[u32]) -> f64 {
+        let unaries = self.unaries.iter().zip(states).map(|(unary, &state)| unary[state as usize]);
+        let factors = (0..self.table_of.len()).map(|factor| self.value(factor, states));
+        unaries.chain(factors).fold(S::ONE, S::mul)
     }
 
     /// Room for a distribution over each factor's scope.

@@ -7,9 +7,10 @@ use super::loopy::Propagation;
 use super::model::{Model, Structure};
 use super::semiring::{LogSum, MaxSum, OutOfRange, Semiring, SumProduct};
 use super::{EXACT, Inference, Marginals, Method, Report};
-use crate::factor_graph::Ragged;
-use crate::tree::cheapest;
-use crate::{FactorError, FactorGraph, MAX_ENTRIES};
+use crate::extremes::cheapest;
+use crate::factor_graph::MAX_ENTRIES;
+use crate::ragged::Ragged;
+use crate::{FactorError, FactorGraph};
 
 const LOGS_FIT: &str = "logs are never out of range";
 /// Most graphs settle sooner without damping; those that have not by then get it.
@@ -136,12 +137,13 @@ impl<'a> Problem<'a> {
     }
 
     fn max_product(&self, model: &Model<MaxSum>) -> Result<(Vec<u32>, Report), FactorError> {
-        let (decoder, domains) = (Decoder::new(model), &self.constraints.domains);
+        let (decoder, domains) = (Decoder::new(model.structure), &self.constraints.domains);
         let (mut score, mut best) = (f64::NEG_INFINITY, vec![0; model.structure.sizes.len()]);
         let mut consider = |propagation: &Propagation<MaxSum>| {
-            let found = decoder.decode(propagation);
-            if found.0 >= score {
-                (score, best) = found;
+            let states = decoder.decode(propagation);
+            let found = model.score(&states);
+            if found >= score {
+                (score, best) = (found, states);
             }
         };
         let period = 1 + (model.structure.scopes.len() / FEW_FACTORS).min(15);
@@ -165,8 +167,8 @@ impl<'a> Problem<'a> {
                 best = states.into_iter().enumerate().map(rank).collect();
             }
         }
-        decoder.polish(&mut best);
-        report.converged &= decoder.score(&best) > f64::NEG_INFINITY;
+        decoder.polish(model, &mut best);
+        report.converged &= model.score(&best) > f64::NEG_INFINITY;
         Ok((best, report))
     }
 

@@ -1,5 +1,7 @@
 //! The three arithmetics that every algorithm here is written over.
 
+use crate::extremes::{larger, smaller};
+
 /// Plain products would lose something that may matter, so the work must be done again in logs.
 #[derive(Debug)]
 pub struct OutOfRange;
@@ -75,17 +77,6 @@ impl Semiring for MaxSum {
     fn add(a: f64, b: f64) -> f64 {
         larger(a, b)
     }
-}
-
-/// One instruction, where `f64::max` also has to mind NaN.
-#[inline(always)]
-pub fn larger(a: f64, b: f64) -> f64 {
-    if a > b { a } else { b }
-}
-
-#[inline(always)]
-pub fn smaller(a: f64, b: f64) -> f64 {
-    if a < b { a } else { b }
 }
 
 /// The least value that is not zero, and the greatest.

@@ -3,7 +3,8 @@
 
 use ddcore_host::checkpoint;
 
-use super::{Potts, PottsError};
+use super::Potts;
+use crate::FactorError;
 use crate::flow::Network;
 
 /// The most labelings tried between a penalty that is too small and one that suffices.
@@ -65,7 +66,7 @@ impl Potts {
         m: usize,
         penalty: f64,
         node_weights: Option<&[f64]>,
-    ) -> Result<Vec<Vec<u32>>, PottsError> {
+    ) -> Result<Vec<Vec<u32>>, FactorError> {
         let node_weights = self.checked_node_weights(penalty, node_weights);
         let mut network = self.network("joint_m_best")?;
         let solve = |rank: usize| {

@@ -4,6 +4,7 @@
 use ddcore_host::checkpoint;
 
 use super::Potts;
+use crate::extremes::cheapest;
 use crate::flow::Network;
 
 /// A gain below this share of the terms that changed may be rounding, and could lead in a circle.
@@ -12,11 +13,7 @@ const LEAST_GAIN: f64 = 1e-13;
 impl Potts {
     /// A labeling that no expansion improves under these costs, from each node's cheapest label.
     pub(super) fn expand(&self, costs: &[f64]) -> Vec<u32> {
-        let cheapest = |costs: &[f64]| {
-            (0..costs.len())
-                .fold(0, |best, label| if costs[label] < costs[best] { label } else { best })
-                as u32
-        };
+        let cheapest = |costs: &[f64]| cheapest(costs.iter().copied()).0 as u32;
         let mut labeling: Vec<u32> = costs.chunks_exact(self.labels).map(cheapest).collect();
         let mut settled = 0;
         for label in (0..self.labels as u32).cycle() {

@@ -1,27 +1,29 @@
 //! What follows from min-marginals, for two labels: the exact M best labelings, and the baseline
 //! that flips the least certain nodes.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
 use ddcore_host::{checkpoint, checkpoint_at};
 
-use super::{Potts, PottsError};
+use super::Potts;
+use crate::FactorError;
 use crate::flow::Network;
 
 /// The labelings that agree on some nodes with one already listed, which is the best of them.
 struct Cell {
     fixed: Vec<u32>,
     energy_above_map: f64,
-    /// How far above the MAP the cell's second best lies, and a node at which it differs.
-    runner_up: Option<(f64, u32)>,
 }
 
 impl Potts {
     /// For each node, how far the least energy rises when it may not keep its label of the MAP
     /// (Kohli and Torr, CVIU 2008).
-    pub fn margins(&self) -> Result<Vec<f64>, PottsError> {
+    pub fn margins(&self) -> Result<Vec<f64>, FactorError> {
         self.margins_for("min_marginals")
     }
 
-    fn margins_for(&self, method: &'static str) -> Result<Vec<f64>, PottsError> {
+    fn margins_for(&self, method: &'static str) -> Result<Vec<f64>, FactorError> {
         let mut network = self.network(method)?;
         let margin = |(node, &label): (usize, &u32)| {
             checkpoint_at(node);
@@ -32,7 +34,7 @@ impl Potts {
 
     /// For each count, the MAP with so many nodes flipped, those of least margin first.
     /// No node takes a forbidden label.
-    pub fn flip_least_certain(&self, counts: &[usize]) -> Result<Vec<Vec<u32>>, PottsError> {
+    pub fn flip_least_certain(&self, counts: &[usize]) -> Result<Vec<Vec<u32>>, FactorError> {
         let margins = self.margins_for("flip_least_certain")?;
         let mut order: Vec<_> = (0..margins.len()).filter(|&n| margins[n].is_finite()).collect();
         order.sort_by(|&a, &b| margins[a].total_cmp(&margins[b]));
@@ -48,31 +50,29 @@ impl Potts {
     /// The `m` labelings of least energy, in order; fewer if fewer have a finite energy.
     ///
     /// Each one splits a cell of a partition of all labelings in two (Yanover and Weiss, NIPS 2003).
-    pub fn m_best(&self, m: usize) -> Result<Vec<Vec<u32>>, PottsError> {
+    pub fn m_best(&self, m: usize) -> Result<Vec<Vec<u32>>, FactorError> {
         let mut network = self.network("m_best")?;
         let mut found = vec![self.map()];
-        let mut cells = vec![Cell { fixed: Vec::new(), energy_above_map: 0.0, runner_up: None }];
-        let mut changed = vec![0];
+        let mut cells = vec![Cell { fixed: Vec::new(), energy_above_map: 0.0 }];
+        // For each cell: how far above the MAP its second best lies, and a node at which it differs.
+        // Numbers that are not negative sort like their bits.
+        let (mut changed, mut offers) = (vec![0], BinaryHeap::new());
         while found.len() < m {
             for &index in &changed {
-                let cell = &mut cells[index];
+                let cell = &cells[index];
                 self.confine(&mut network, &cell.fixed, &found[index]);
-                let cheapest = cheapest_change(&mut network, &found[index]);
-                cell.runner_up = cheapest.map(|(rise, node)| (cell.energy_above_map + rise, node));
+                if let Some((rise, node)) = cheapest_change(&mut network, &found[index]) {
+                    offers.push(Reverse(((cell.energy_above_map + rise).to_bits(), index, node)));
+                }
             }
-            let offers = cells.iter().zip(0..).filter_map(|(cell, at)| Some((cell.runner_up?, at)));
-            let Some(((energy_above_map, node), index)) =
-                offers.min_by(|a, b| a.0.0.total_cmp(&b.0.0))
-            else {
-                break;
-            };
+            let Some(Reverse((bits, index, node))) = offers.pop() else { break };
             cells[index].fixed.push(node);
             let (fixed, mut labels) = (cells[index].fixed.clone(), found[index].clone());
             labels[node as usize] ^= 1;
             self.confine(&mut network, &fixed, &labels);
             changed = vec![found.len(), index];
             found.push(network.cut());
-            cells.push(Cell { fixed, energy_above_map, runner_up: None });
+            cells.push(Cell { fixed, energy_above_map: f64::from_bits(bits) });
         }
         found.truncate(m);
         Ok(found)

@@ -9,31 +9,13 @@ use std::sync::{Arc, OnceLock};
 use ddcore_graph::{Graph, NONE};
 use ddcore_host::checkpoint_at;
 
+use crate::FactorError;
+use crate::error::check_length;
 use crate::flow::Network;
 pub use diverse::Diversity;
 
 /// Flows and their differences stay finite below this sum of weights.
-const MOST_WEIGHT: f64 = 1e307;
-
-/// Why a Potts model cannot be made, or cannot answer.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[allow(missing_docs, reason = "the messages say it")]
-pub enum PottsError {
-    #[error("{name} has {found} values; it needs {needed}")]
-    Length { name: &'static str, found: usize, needed: usize },
-    #[error("a model needs at least one label")]
-    NoLabels,
-    #[error("weights[{edge}] is {weight}; weights must be finite and not negative")]
-    Weight { edge: usize, weight: f64 },
-    #[error("the weights add up to more than {MOST_WEIGHT:e}; scale the energy down")]
-    TotalWeight,
-    #[error("a unary cost of node {node} is {cost}; use finite costs, or +inf to forbid a label")]
-    Cost { node: usize, cost: f64 },
-    #[error("every unary cost of node {node} is infinite; allow it at least one label")]
-    Infeasible { node: usize },
-    #[error("{method} needs two labels, and this model has {labels}; use div_m_best")]
-    NotBinary { method: &'static str, labels: usize },
-}
+pub(crate) const MOST_WEIGHT: f64 = 1e307;
 
 /// The energy `sum of costs[node, label] + sum of weights[edge] where the edge's labels differ`.
 ///
@@ -47,7 +29,7 @@ pub enum PottsError {
 /// let model = Potts::new(&chain, &[1.0, 0.1], 2, &[0.0, 5.0, 0.5, 0.0, 0.4, 0.0])?;
 /// assert_eq!(model.map(), [0, 0, 1]);
 /// assert_eq!(model.div_m_best(2, Diversity::Penalty(0.35), None)[1], [0, 0, 0]);
-/// # Ok::<(), ddcore_factor::PottsError>(())
+/// # Ok::<(), ddcore_factor::FactorError>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Potts {
@@ -74,7 +56,7 @@ impl Potts {
         weights: &[f64],
         labels: usize,
         costs: &[f64],
-    ) -> Result<Self, PottsError> {
+    ) -> Result<Self, FactorError> {
         check_weights(weights)?;
         Self::assemble(graph.clone(), weights.into(), labels, costs.to_vec())
     }
@@ -89,7 +71,7 @@ impl Potts {
         weights: &[f64],
         labels: usize,
         costs: Vec<f64>,
-    ) -> Result<Self, PottsError> {
+    ) -> Result<Self, FactorError> {
         check_length("weights", weights.len(), pairs.len())?;
         check_weights(weights)?;
         let as_given = Graph::new(nodes, pairs.to_vec());
@@ -112,7 +94,7 @@ impl Potts {
         weights: Arc<[f64]>,
         labels: usize,
         costs: Vec<f64>,
-    ) -> Result<Self, PottsError> {
+    ) -> Result<Self, FactorError> {
         check_length("weights", weights.len(), graph.edge_count())?;
         check_costs(&costs, graph.node_count(), labels)?;
         let graph = Arc::new(graph);
@@ -120,7 +102,7 @@ impl Potts {
     }
 
     /// This model with other costs. It starts from our flow and search trees.
-    pub fn with_costs(&self, costs: &[f64]) -> Result<Self, PottsError> {
+    pub fn with_costs(&self, costs: &[f64]) -> Result<Self, FactorError> {
         check_costs(costs, self.graph.node_count(), self.labels)?;
         Ok(Self {
             graph: self.graph.clone(),
@@ -130,14 +112,6 @@ impl Potts {
             earlier: self.best.get().map_or(&self.earlier, |best| &best.network).clone(),
             best: OnceLock::new(),
         })
-    }
-
-    /// Replaces the costs, and keeps the flow and search trees.
-    ///
-    /// # Panics
-    /// Where [`Self::with_costs`] returns an error.
-    pub fn set_costs(&mut self, costs: &[f64]) {
-        *self = self.with_costs(costs).unwrap_or_else(|error| panic!("{error}"));
     }
 
     /// The graph.
@@ -208,9 +182,9 @@ impl Potts {
     }
 
     /// A copy of the best labeling's flow, for a method that needs two labels.
-    fn network(&self, method: &'static str) -> Result<Network, PottsError> {
+    fn network(&self, method: &'static str) -> Result<Network, FactorError> {
         let network = (self.labels == 2).then(|| self.best().network.as_deref().cloned());
-        network.flatten().ok_or(PottsError::NotBinary { method, labels: self.labels })
+        network.flatten().ok_or(FactorError::NotBinary { method, labels: self.labels })
     }
 }
 
@@ -224,20 +198,16 @@ fn is_simple(graph: &Graph) -> bool {
     })
 }
 
-fn check_length(name: &'static str, found: usize, needed: usize) -> Result<(), PottsError> {
-    if found == needed { Ok(()) } else { Err(PottsError::Length { name, found, needed }) }
-}
-
-fn check_weights(weights: &[f64]) -> Result<(), PottsError> {
+fn check_weights(weights: &[f64]) -> Result<(), FactorError> {
     if let Some(edge) = weights.iter().position(|weight| !(0.0..f64::INFINITY).contains(weight)) {
-        return Err(PottsError::Weight { edge, weight: weights[edge] });
+        return Err(FactorError::Weight { edge, weight: weights[edge] });
     }
-    if weights.iter().sum::<f64>() > MOST_WEIGHT { Err(PottsError::TotalWeight) } else { Ok(()) }
+    if weights.iter().sum::<f64>() > MOST_WEIGHT { Err(FactorError::TotalWeight) } else { Ok(()) }
 }
 
-fn check_costs(costs: &[f64], nodes: usize, labels: usize) -> Result<(), PottsError> {
+fn check_costs(costs: &[f64], nodes: usize, labels: usize) -> Result<(), FactorError> {
     if labels == 0 {
-        return Err(PottsError::NoLabels);
+        return Err(FactorError::NoLabels);
     }
     check_length("costs", costs.len(), nodes * labels)?;
     if costs.iter().fold(true, |all, cost| all & cost.is_finite()) {
@@ -246,10 +216,10 @@ fn check_costs(costs: &[f64], nodes: usize, labels: usize) -> Result<(), PottsEr
     for (node, costs) in costs.chunks_exact(labels).enumerate() {
         if let Some(&cost) = costs.iter().find(|&&cost| cost.is_nan() || cost == f64::NEG_INFINITY)
         {
-            return Err(PottsError::Cost { node, cost });
+            return Err(FactorError::Cost { node, cost });
         }
         if costs.iter().all(|cost| cost.is_infinite()) {
-            return Err(PottsError::Infeasible { node });
+            return Err(FactorError::Infeasible { node });
         }
     }
     Ok(())

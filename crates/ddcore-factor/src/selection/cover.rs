@@ -2,15 +2,15 @@
 
 use ddcore_host::checkpoint_at;
 
-use super::SelectionError;
 use super::problem::Problem;
+use crate::FactorError;
 
 /// Regions that cover each cell once. `order` lists all that have cells, the most wanted first.
 pub fn exact_cover(
     problem: &Problem,
     order: &[usize],
     spare_steps: usize,
-) -> Result<Vec<usize>, SelectionError> {
+) -> Result<Vec<usize>, FactorError> {
     let mut search = Search::new(problem);
     let mut rank = vec![0; problem.region_count()];
     order.iter().enumerate().for_each(|(place, &region)| rank[region] = place);
@@ -41,9 +41,9 @@ pub fn exact_cover(
         }
         while let Some(cell) = search.conflict.take() {
             last_conflict = Some(cell);
-            let (region, trail, earlier) = taken.pop().ok_or(SelectionError::NoCover)?;
+            let (region, trail, earlier) = taken.pop().ok_or(FactorError::NoCover)?;
             if search.steps > most_steps {
-                return Err(SelectionError::GaveUp);
+                return Err(FactorError::GaveUp);
             }
             place = earlier;
             search.refuse(region, trail);

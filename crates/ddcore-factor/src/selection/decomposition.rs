@@ -4,12 +4,14 @@
 //! some, and a share of their costs. Steps shift the shares until the subproblems' optima agree.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
 use ddcore_host::checkpoint;
 
 use super::cliques::{frustrated, ways};
 use super::problem::{Costs, Link, Problem};
-use crate::tree::{cheapest, min_sum};
+use crate::extremes::cheapest;
+use crate::inference::Forest;
 
 /// Steps without a better bound, after which steps shorten and cliques are added.
 const PATIENCE: usize = 12;
@@ -44,16 +46,9 @@ enum Shape {
     Covering,
     /// The places that each way turns on.
     Clique(Vec<Vec<usize>>),
-    /// Regions that may be on or off, whatever they cover.
-    Trees { parents: Vec<Option<usize>>, nodes: Vec<Node> },
-}
-
-struct Node {
-    /// The place of the first state, and their number.
-    first: usize,
-    count: usize,
-    /// To the parent, with the table's place.
-    link: Option<Link>,
+    /// Regions that may be on or off, whatever they cover. With them, the place of each of the
+    /// forest's costs, which is none where a region is off.
+    Trees(Box<Forest>, Vec<Option<usize>>),
 }
 
 impl<'a> Decomposition<'a> {
@@ -174,24 +169,34 @@ impl Subproblem {
                     cheapest(ways.iter().map(|way| way.iter().map(|&at| shares[at]).sum()));
                 (value, ways[way].clone())
             }
-            Shape::Trees { parents, nodes } => {
-                // A node's state 0 is off.
-                let entry = |node: usize, own: usize, above: usize| {
-                    Some(nodes[node].link?.entry(own.checked_sub(1)?, above.checked_sub(1)?))
-                };
-                let costs = |node: &Node| [&[0.0], &shares[node.first..][..node.count]].concat();
-                let mut beliefs: Vec<Vec<f64>> = nodes.iter().map(costs).collect();
-                let edge = |node, own, above| entry(node, own, above).map_or(0.0, |at| shares[at]);
-                let (value, states) = min_sum(parents, &mut beliefs, edge);
-                let mut places = vec![];
-                for (node, &own) in states.iter().enumerate().filter(|&(_, &own)| own > 0) {
-                    places.push(nodes[node].first + own - 1);
-                    places
-                        .extend(parents[node].and_then(|parent| entry(node, own, states[parent])));
-                }
-                (value, places)
+            Shape::Trees(forest, places) => {
+                let costs = places.iter().map(|place| place.map_or(0.0, |at| shares[at]));
+                let on = Vec::from_iter(forest.cheapest(costs).iter().filter_map(|&at| places[at]));
+                (on.iter().map(|&at| shares[at]).sum(), on)
             }
         }
+    }
+
+    /// `edges` join each of `regions`, by its place in them, to an earlier one.
+    fn trees(problem: &Problem, regions: &[usize], edges: &[([u32; 2], Link)]) -> Self {
+        let (mut variables, mut places) = (vec![], vec![]);
+        let mut note = |variable: Option<usize>| {
+            places.push(variable.map(|_| variables.len()));
+            variables.extend(variable);
+        };
+        // A node's first state is off.
+        let or_off = |states: Range<usize>| [None].into_iter().chain(states.map(Some));
+        regions.iter().flat_map(|&region| or_off(problem.states(region))).for_each(&mut note);
+        for &([child, _], link) in edges.iter().rev() {
+            for own in or_off(0..problem.states(regions[child as usize]).len()) {
+                for theirs in or_off(0..link.width) {
+                    note(own.zip(theirs).map(|(a, b)| problem.label.len() + link.entry(a, b)));
+                }
+            }
+        }
+        let sizes = regions.iter().map(|&region| 1 + problem.states(region).len() as u32);
+        let forest = Forest::new(sizes.collect(), edges.iter().rev().map(|edge| edge.0));
+        Self::new(variables, Shape::Trees(forest.into(), places))
     }
 }
 
@@ -202,35 +207,28 @@ fn forests(problem: &Problem) -> Vec<Subproblem> {
     let mut forests = vec![];
     while !left.is_empty() {
         checkpoint();
-        let (mut variables, mut parents, mut nodes) = (vec![], vec![], vec![]);
+        let (mut regions, mut edges) = (vec![], vec![]);
         let mut reached = vec![false; problem.region_count()];
-        // Regions to visit, each with its parent's node and region. Depth first spreads the pairs.
-        let mut stack: Vec<(usize, Option<(usize, usize)>)> =
-            left.keys().map(|&root| (root, None)).collect();
+        // Regions to visit, each with its parent's node. Depth first spreads the pairs.
+        let mut stack: Vec<(usize, Option<u32>)> = left.keys().map(|&root| (root, None)).collect();
         while let Some((region, parent)) = stack.pop() {
             if std::mem::replace(&mut reached[region], true) {
                 continue;
             }
-            let (first, count) = (variables.len(), problem.states(region).len());
-            variables.extend(problem.states(region));
-            let link = parent.map(|(_, above)| {
+            let node = regions.len() as u32;
+            if let Some(parent) = parent {
+                let above = regions[parent as usize];
                 let [link, _] = [(region, above), (above, region)].map(|(from, to)| {
                     let links = left.get_mut(&from).expect("it had a link");
                     links.remove(links.partition_point(|link| link.other < to))
                 });
-                let table = variables.len();
-                variables.extend(
-                    problem.entries(region, &link).map(|entry| problem.label.len() + entry),
-                );
-                Link { table, ..link }
-            });
-            stack
-                .extend(left[&region].iter().map(|link| (link.other, Some((nodes.len(), region)))));
-            parents.push(parent.map(|(node, _)| node));
-            nodes.push(Node { first, count, link });
+                edges.push(([node, parent], link));
+            }
+            stack.extend(left[&region].iter().map(|link| (link.other, Some(node))));
+            regions.push(region);
         }
         left.retain(|_, links| !links.is_empty());
-        forests.push(Subproblem::new(variables, Shape::Trees { parents, nodes }));
+        forests.push(Subproblem::trees(problem, &regions, &edges));
     }
     forests
 }

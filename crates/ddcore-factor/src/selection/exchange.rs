@@ -1,9 +1,9 @@
 //! Local search: put a region in, evict those that it overlaps, and cover the holes in the same way.
 
-use ddcore_host::checkpoint;
+use ddcore_host::checkpoint_at;
 
 use super::problem::{Choice, Costs, OFF, Problem};
-use crate::tree::cheapest;
+use crate::extremes::{cheapest, smaller};
 
 /// The most regions that one exchange tries to place.
 const TRIES: usize = 24;
@@ -21,7 +21,11 @@ pub fn improve(problem: &Problem, costs: &Costs, order: &[usize], choice: &mut C
     for &region in order {
         problem.cells[region].iter().for_each(|&cell| over[cell].push(region));
     }
+    // No exchange saves more than the choice costs, but for the entries that are negative.
+    let excess = problem.energy(choice) - costs.constant;
+    let negative: f64 = costs.tables.iter().map(|&cost| smaller(cost, 0.0)).sum();
     let mut search = Exchange {
+        floors: (0..choice.len()).map(|region| problem.least(costs, region) + negative).collect(),
         problem,
         costs,
         over: &over,
@@ -35,15 +39,14 @@ pub fn improve(problem: &Problem, costs: &Costs, order: &[usize], choice: &mut C
         tries: 0,
         scratch: vec![],
     };
-    for _ in 0..PASSES {
-        let mut improved = false;
-        for &region in order {
-            checkpoint();
-            search.log.clear();
-            search.tries = TRIES;
-            improved |= search.place(region, 0.0);
-        }
-        if !improved {
+    let mut failures = 0;
+    for (step, &region) in order.iter().cycle().take(PASSES * order.len()).enumerate() {
+        checkpoint_at(step);
+        search.log.clear();
+        search.tries = TRIES;
+        let improved = search.floors[region] < excess && search.place(region, 0.0);
+        failures = if improved { 0 } else { failures + 1 };
+        if failures == order.len() {
             break;
         }
     }
@@ -54,6 +57,8 @@ struct Exchange<'a> {
     costs: &'a Costs,
     /// The candidates for each cell, best first.
     over: &'a [Vec<usize>],
+    /// The least that each region can cost.
+    floors: Vec<f64>,
     /// Each cell's best candidate that holds no other.
     singles: Vec<Option<usize>>,
     choice: &'a mut Choice,
@@ -71,8 +76,7 @@ impl Exchange<'_> {
         for &cell in &problem.cells[region] {
             let rival = self.owner[cell];
             if rival != OFF {
-                problem.conditional(self.costs, self.choice, rival, &mut self.scratch);
-                saved += self.scratch[self.choice[rival] - problem.states(rival).start];
+                saved += problem.paid(self.costs, self.choice, rival);
                 self.change(rival, OFF);
             }
         }
@@ -101,6 +105,9 @@ impl Exchange<'_> {
 
     /// Chooses a region with its cheapest label, if something is then still saved.
     fn afford(&mut self, region: usize, saved: &mut f64) -> bool {
+        if self.floors[region] >= *saved {
+            return false;
+        }
         self.problem.conditional(self.costs, self.choice, region, &mut self.scratch);
         let (label, cost) = cheapest(self.scratch.iter().copied());
         let is_affordable = *saved - cost > 1e-12 * saved.abs();

@@ -16,7 +16,9 @@ mod scaling;
 mod solve;
 mod stars;
 
-pub use check::SelectionError;
+pub(crate) use check::MOST_COST;
+
+use crate::FactorError;
 
 /// Overlapping regions, with the cost of each one's labels and of each pair's.
 ///
@@ -33,7 +35,7 @@ pub use check::SelectionError;
 /// };
 /// let found = dictionary.select(&Effort::default())?;
 /// assert_eq!((found.chosen, found.energy), (vec![(2, 0)], 1.5));
-/// # Ok::<(), ddcore_factor::selection::SelectionError>(())
+/// # Ok::<(), ddcore_factor::FactorError>(())
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Dictionary {
@@ -85,7 +87,7 @@ pub struct Selection {
 
 impl Dictionary {
     /// The best choice found with this effort. The same input gives the same answer.
-    pub fn select(&self, effort: &Effort) -> Result<Selection, SelectionError> {
+    pub fn select(&self, effort: &Effort) -> Result<Selection, FactorError> {
         self.check(effort)?;
         solve::solve(self, effort)
     }

@@ -8,7 +8,9 @@ use std::ops::Range;
 
 use ddcore_host::checkpoint_at;
 
-use super::{Dictionary, SelectionError};
+use super::Dictionary;
+use crate::FactorError;
+use crate::extremes::least;
 
 /// The state of a region that is not chosen.
 pub const OFF: usize = usize::MAX;
@@ -56,6 +58,8 @@ pub struct Problem {
     pub links: Vec<Vec<Link>>,
     /// The nonzero words of each region's set of cells.
     words: Vec<Vec<(usize, u64)>>,
+    /// The union of each region's words, which tells most regions apart at once.
+    digests: Vec<u64>,
     pub costs: Costs,
     /// The number of states, summed over the links.
     pub side_count: usize,
@@ -77,7 +81,7 @@ impl Kept {
 }
 
 impl Problem {
-    pub fn new(dictionary: &Dictionary) -> Result<Self, SelectionError> {
+    pub fn new(dictionary: &Dictionary) -> Result<Self, FactorError> {
         let (mut first_state, mut label, mut costs) = (vec![0], vec![], Costs::default());
         let mut over = vec![vec![]; dictionary.superpixels];
         for (region, members) in dictionary.regions.iter().enumerate() {
@@ -93,7 +97,7 @@ impl Problem {
             first_state.push(label.len());
         }
         if let Some(superpixel) = over.iter().position(Vec::is_empty) {
-            return Err(SelectionError::Uncovered { superpixel });
+            return Err(FactorError::Uncovered { superpixel });
         }
         let mut problem = Self::unlinked(over, first_state, label, costs);
         problem.link(dictionary);
@@ -120,8 +124,9 @@ impl Problem {
                 }
             }
         }
-        let links = vec![vec![]; count];
-        Self { cells, over, first_state, label, links, words, costs, side_count: 0 }
+        let digest = |words: &Vec<(usize, u64)>| words.iter().fold(0, |all, word| all | word.1);
+        let (links, digests) = (vec![vec![]; count], words.iter().map(digest).collect());
+        Self { cells, over, first_state, label, links, words, digests, costs, side_count: 0 }
     }
 
     /// The problem with only some of its states, which must still cover every cell.
@@ -222,7 +227,12 @@ impl Problem {
         self.first_state[region]..self.first_state[region + 1]
     }
 
+    #[inline]
     pub fn overlap(&self, a: usize, b: usize) -> bool {
+        self.digests[a] & self.digests[b] != 0 && self.share_a_cell(a, b)
+    }
+
+    fn share_a_cell(&self, a: usize, b: usize) -> bool {
         let mut theirs = self.words[b].iter().peekable();
         self.words[a].iter().any(|&(word, bits)| {
             while theirs.next_if(|other| other.0 < word).is_some() {}
@@ -237,14 +247,31 @@ impl Problem {
 
     /// What each of a region's states would cost beside the other chosen regions.
     pub fn conditional(&self, costs: &Costs, choice: &Choice, region: usize, out: &mut Vec<f64>) {
-        out.clear();
-        out.extend(&costs.unary[self.states(region)]);
-        for link in self.links[region].iter().filter(|link| choice[link.other] != OFF) {
-            let theirs = choice[link.other] - self.first_state[link.other];
+        costs.unary[self.states(region)].clone_into(out);
+        for (link, theirs) in self.chosen_beside(choice, region) {
             for (own, cost) in out.iter_mut().enumerate() {
                 *cost += costs.tables[link.entry(own, theirs)];
             }
         }
+    }
+
+    /// What a chosen region costs beside the others.
+    pub fn paid(&self, costs: &Costs, choice: &Choice, region: usize) -> f64 {
+        let own = choice[region] - self.first_state[region];
+        let entries =
+            self.chosen_beside(choice, region).map(|(link, theirs)| link.entry(own, theirs));
+        entries.fold(costs.unary[choice[region]], |sum, entry| sum + costs.tables[entry])
+    }
+
+    /// A region's links to chosen ones, each with the place of that one's label among its own.
+    #[inline(always)]
+    fn chosen_beside(
+        &self,
+        choice: &Choice,
+        region: usize,
+    ) -> impl Iterator<Item = (&Link, usize)> {
+        let links = self.links[region].iter().filter(|link| choice[link.other] != OFF);
+        links.map(|link| (link, choice[link.other] - self.first_state[link.other]))
     }
 
     /// The energy by the costs as given.
@@ -262,8 +289,4 @@ impl Problem {
         }
         energy
     }
-}
-
-pub fn least(values: impl Iterator<Item = f64>) -> f64 {
-    values.fold(f64::INFINITY, |least, value| if value < least { value } else { least })
 }

@@ -8,9 +8,11 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use ddcore_host::{checkpoint, checkpoint_at};
+use multiversion::multiversion;
 
-use super::problem::{Costs, Kept, Problem, least};
+use super::problem::{Costs, Kept, Problem};
 use super::stars::{StarMoves, drain_stars, stars};
+use crate::extremes::least;
 
 /// Passes over the constraints at each temperature.
 pub const SWEEPS: usize = 5;
@@ -86,13 +88,8 @@ impl Scaling {
         let mut blocks = self.blocks(problem);
         let (mut gains, mut cell_factors) =
             (vec![1.0; problem.side_count], vec![1.0; problem.over.len()]);
-        let mut scratch = vec![];
         for _ in 0..if blocks.is_empty() { BARE_SWEEPS } else { SWEEPS } {
-            for (index, block) in blocks.iter_mut().enumerate() {
-                checkpoint_at(index);
-                let own = &mut states[problem.states(block.region)][block.own.clone()];
-                block.balance(problem, &self.stars[block.region], own, &mut gains, &mut scratch);
-            }
+            balance_stars(problem, &self.stars, &mut blocks, &mut states, &mut gains);
             balance_cells(problem, &mut states, &mut cell_factors);
         }
         for (cell, factor) in cell_factors.into_iter().enumerate() {
@@ -172,6 +169,7 @@ impl Scaling {
 
 impl Block {
     /// An entry weighs its kernel times the gains of its row and its column.
+    #[inline(always)]
     fn balance(
         &mut self,
         problem: &Problem,
@@ -211,6 +209,22 @@ impl Block {
                 gains[link.sides[0] + self.own.start + lane.min(last)] = gain[lane]
             });
         }
+    }
+}
+
+#[multiversion(targets("x86_64+avx2"))]
+fn balance_stars(
+    problem: &Problem,
+    stars: &[Vec<Vec<usize>>],
+    blocks: &mut [Block],
+    states: &mut [f64],
+    gains: &mut [f64],
+) {
+    let mut scratch = vec![];
+    for (index, block) in blocks.iter_mut().enumerate() {
+        checkpoint_at(index);
+        let own = &mut states[problem.states(block.region)][block.own.clone()];
+        block.balance(problem, &stars[block.region], own, gains, &mut scratch);
     }
 }
 

@@ -3,10 +3,11 @@
 use super::cover::exact_cover;
 use super::decomposition::Decomposition;
 use super::exchange::improve;
-use super::problem::{Choice, Costs, Kept, OFF, Problem, least};
+use super::problem::{Choice, Costs, Kept, OFF, Problem};
 use super::scaling::{SWEEPS, Scaling};
-use super::{Dictionary, Effort, Selection, SelectionError};
-use crate::tree::cheapest;
+use super::{Dictionary, Effort, Selection};
+use crate::FactorError;
+use crate::extremes::{cheapest, least};
 
 /// The most temperatures.
 const ROUNDS: usize = 24;
@@ -15,7 +16,7 @@ const SHRUNK: f64 = 0.85;
 /// The steps of backtracking that a rounding may take.
 const ROUNDING_STEPS: usize = 100_000;
 
-pub fn solve(dictionary: &Dictionary, effort: &Effort) -> Result<Selection, SelectionError> {
+pub fn solve(dictionary: &Dictionary, effort: &Effort) -> Result<Selection, FactorError> {
     let problem = Problem::new(dictionary)?;
     let mut scaling = Scaling::new(&problem);
     scaling.round(&problem);
@@ -30,10 +31,14 @@ pub fn solve(dictionary: &Dictionary, effort: &Effort) -> Result<Selection, Sele
         best.offer(&costs, best.choice.clone(), &ranked(&best.problem, &costs));
     }
     let rounds = (effort.iterations / SWEEPS).clamp(1, ROUNDS);
+    let decomposes = effort.iterations > rounds * SWEEPS;
     for round in 1..=rounds {
         let bound = best.learn(&costs);
         if best.is_within(effort.gap) {
             return Ok(best.selection());
+        }
+        if round == rounds && !decomposes {
+            break;
         }
         if let Some(kept) = best.shrink(&costs, bound) {
             scaling.restrict(&best.problem, &kept);
@@ -44,7 +49,7 @@ pub fn solve(dictionary: &Dictionary, effort: &Effort) -> Result<Selection, Sele
             costs = scaling.settled(&best.problem);
         }
     }
-    if effort.iterations > rounds * SWEEPS {
+    if decomposes {
         let mut decomposition = Decomposition::new(&best.problem, &costs);
         for _ in rounds * SWEEPS..effort.iterations {
             let Some(bound) = decomposition.step(best.energy) else { break };
@@ -138,7 +143,7 @@ fn round(
     costs: &Costs,
     order: &[usize],
     steps: usize,
-) -> Result<Choice, SelectionError> {
+) -> Result<Choice, FactorError> {
     let (mut choice, mut scratch) = (vec![OFF; problem.region_count()], vec![]);
     for region in exact_cover(problem, order, steps)? {
         problem.conditional(costs, &choice, region, &mut scratch);

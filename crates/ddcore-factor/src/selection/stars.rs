@@ -5,7 +5,8 @@
 
 use ddcore_host::{checkpoint, checkpoint_at};
 
-use super::problem::{Costs, Problem, least};
+use super::problem::{Costs, Problem};
+use crate::extremes::least;
 
 /// Cost on its way from a region's pairs to its states.
 pub struct StarMoves<'a> {

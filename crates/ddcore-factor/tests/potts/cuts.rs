@@ -19,7 +19,7 @@ proptest! {
             let map = model.map();
             case.assert_close(case.energy(&map), case.least(|labeling| case.energy(labeling)));
             case.assert_close(model.energy(&map), case.energy(&map));
-            model.set_costs(&costs);
+            model = model.with_costs(&costs).unwrap();
             case.costs = costs;
         }
     }
@@ -31,7 +31,7 @@ proptest! {
             model.map();
             let changed = case.nodes() / share * 2;
             case.costs[..changed].copy_from_slice(&costs[..changed]);
-            model.set_costs(&case.costs);
+            model = model.with_costs(&case.costs).unwrap();
             case.assert_close(case.energy(&model.map()), case.energy(&case.model().map()));
         }
     }
@@ -83,7 +83,7 @@ proptest! {
                 let kept = if hard && node % 16 != 0 { [0.0; 2] } else { [costs[2 * node], costs[2 * node + 1]] };
                 case.costs[2 * node..][..2].copy_from_slice(&[kept[0] + bias, kept[1]]);
             }
-            model.set_costs(&case.costs);
+            model = model.with_costs(&case.costs).unwrap();
             case.assert_close(case.energy(&model.map()), least_on_strip(&case, width));
         }
         let (map, margins) = (model.map(), model.margins().unwrap());

@@ -16,10 +16,13 @@ use ddcore_network::Perceptron;
 pub use model::{MAX_CLASSES, Model};
 use rayon::prelude::*;
 pub use truth::Truth;
-pub use vertices::{VERTEX_DEPTH, Vertex};
+use vertices::VERTEX_DEPTH;
+pub use vertices::Vertex;
 
 use crate::band::{self, MASKED, Tension};
-use crate::descriptions::{BORDER_DEPTH, colours, describe_atom, describe_border, log_softmax};
+use crate::descriptions::{
+    BORDER_DEPTH, check_logs, colours, describe_atom, describe_border, log_softmax,
+};
 use crate::error::check_length;
 use crate::pools::Pools;
 use crate::regions::resize_nearest;
@@ -93,6 +96,7 @@ impl Figure {
         let data = self.in_batches(|atoms| looks.apply(&self.describe_regions(atoms).data));
         let mut guesses = Vectors { depth: looks.outputs(), data };
         log_softmax(&mut guesses);
+        check_logs(&guesses)?;
         Ok(context::describe(self, &guesses))
     }
 

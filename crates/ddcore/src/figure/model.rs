@@ -62,7 +62,7 @@ impl Model {
     }
 
     /// The posterior over the regions and then the edges. Vertices are leaves, and are summed out.
-    pub fn factor_graph(&self, figure: &Figure) -> Result<FactorGraph, Error> {
+    fn factor_graph(&self, figure: &Figure) -> Result<FactorGraph, Error> {
         let classes = self.classes();
         check_range("the number of classes", classes as f64, 2.0, MAX_CLASSES as f64)?;
         check_length("neighbours", self.neighbours.len(), classes * classes)?;

@@ -6,7 +6,7 @@ use ddcore_host::checkpoint_at;
 use crate::Atoms;
 
 /// The numbers that describe a vertex.
-pub const VERTEX_DEPTH: usize = 4;
+pub(super) const VERTEX_DEPTH: usize = 4;
 
 /// A corner of four pixels at which three or four edges of the graph end.
 #[derive(Clone, Copy, Debug)]

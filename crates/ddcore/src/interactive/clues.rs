@@ -10,7 +10,7 @@ use ddcore_image::math::{larger, log2, smaller};
 use ddcore_network::Perceptron;
 use multiversion::multiversion;
 
-use super::prompt::Seeds;
+use super::seeds::Seeds;
 use crate::Atoms;
 use crate::pools::{POOLS, Pools};
 

@@ -21,6 +21,7 @@ mod clues;
 mod paint;
 mod prompt;
 mod scorer;
+mod seeds;
 mod specks;
 mod traits;
 
@@ -34,10 +35,10 @@ use crate::error::check_range;
 use crate::{Atoms, Error, Image, MAX_ALTERNATIVES, Options, Plane};
 use alternatives::smallest_label;
 use clues::Ground;
-use prompt::Seeds;
-pub use prompt::{MAX_LABELS, Prompt};
+pub use prompt::Prompt;
 use scorer::Scorer;
 pub use scorer::Weights;
+use seeds::Seeds;
 pub use traits::TRAITS;
 
 /// One way to label the image.

@@ -4,7 +4,7 @@ use ddcore_graph::NONE;
 use ddcore_image::math::update;
 use ddcore_image::{Plane, upscale_classes};
 
-use super::prompt::Seeds;
+use super::seeds::Seeds;
 use crate::band::MASKED;
 use crate::{Atoms, Image};
 

@@ -10,7 +10,7 @@ use ddcore_network::Perceptron;
 use rayon::prelude::*;
 
 use super::clues::{Clues, Ground};
-use super::prompt::Seeds;
+use super::seeds::Seeds;
 use crate::Atoms;
 use crate::band::Tension;
 

@@ -73,9 +73,8 @@ fn strokes(marks: &[Mark]) -> Vec<Vec<Mark>> {
     };
     let graph = Graph::new(marks.len(), marks.iter().enumerate().flat_map(below).collect());
     let pieces = Partition::from_labels(&graph, &Vec::from_iter(marks.iter().map(|mark| mark.1)));
-    let mut strokes = vec![Vec::new(); pieces.count()];
-    marks.iter().zip(pieces.labels()).for_each(|(&mark, &at)| strokes[at as usize].push(mark));
-    strokes
+    let marks_of = |piece: Vec<u32>| piece.iter().map(|&at| marks[at as usize]).collect();
+    pieces.members().into_iter().map(marks_of).collect()
 }
 
 /// The speck under a stroke, sought in ever smaller windows.

@@ -8,8 +8,8 @@ use ddcore_network::Perceptron;
 use rayon::prelude::*;
 
 use super::level::{Border, Level};
-use crate::descriptions::{describe_border, log_softmax};
-use crate::{Atoms, Vectors};
+use crate::descriptions::{check_logs, describe_border, log_softmax};
+use crate::{Atoms, Error, Vectors};
 
 /// A fitted labeller.
 pub struct Model {
@@ -69,9 +69,10 @@ impl Model {
     }
 
     /// Fills in the costs of the atoms and of their borders.
-    pub(super) fn weigh(&self, atoms: &Atoms, level: &mut Level) {
+    pub(super) fn weigh(&self, atoms: &Atoms, level: &mut Level) -> Result<(), Error> {
         let singles = Vec::from_iter((0..atoms.count() as u32).map(|atom| vec![atom]));
         let mut costs = self.costs(level, &singles);
+        check_logs(&costs)?;
         for (costs, atom) in costs.data.chunks_mut(costs.depth).zip(0..) {
             costs.iter_mut().for_each(|cost| *cost *= level.area(atom));
         }
@@ -81,6 +82,7 @@ impl Model {
         for (border, log_odds) in level.borders.iter_mut().zip(log_odds) {
             border.cost = border.length * (-log_odds).min(30.0).exp().ln_1p();
         }
+        Ok(())
     }
 
     /// What each region costs under each class.

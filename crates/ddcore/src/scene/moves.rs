@@ -13,6 +13,7 @@ const PLAUSIBLE: f32 = 0.1;
 /// The least fall in energy that counts, in nats a pixel.
 pub(super) const LEAST_GAIN: f64 = 1e-4;
 const MOST_PASSES: usize = 3;
+const MOST_AT_ONCE: usize = 4;
 /// Beyond this many regions, a move costs much and changes a small share of them.
 pub(super) const MOST_REGIONS: usize = 150;
 /// The gap at which a move's solver stops, and its most passes.
@@ -80,16 +81,27 @@ impl<'a> Search<'a> {
     /// Makes a move with each segmentation in turn, until none lowers the energy.
     pub fn descend(&self, mut state: State, mut watch: impl FnMut(&Move)) -> State {
         let (count, mut failures) = (self.segmentations.len(), 0);
-        for segmentation in (0..count).rev().cycle().take(MOST_PASSES * count) {
+        let turns = Vec::from_iter((0..count).rev().cycle().take(MOST_PASSES * count));
+        // Most moves change nothing, so spare threads make the next ones from the same state.
+        let (threads, mut ahead) = (rayon::current_num_threads().min(MOST_AT_ONCE), Vec::new());
+        for turn in 0..turns.len() {
             if state.regions.count() > MOST_REGIONS {
                 break;
             }
-            let step = self.propose(&state, segmentation, OFFER);
+            if ahead.is_empty() {
+                let make = |&segmentation: &usize| {
+                    let step = self.propose(&state, segmentation, OFFER);
+                    (self.select(&step), step)
+                };
+                let coming = turns[turn..].par_iter().take(threads.min(count - failures));
+                ahead = coming.rev().map(make).collect();
+            }
+            let (next, step) = ahead.pop().expect("a move was made");
             watch(&step);
-            let next = self.select(&step);
             failures = if next.energy < state.energy - LEAST_GAIN { 0 } else { failures + 1 };
             if next.energy < state.energy {
                 state = next;
+                ahead.clear();
             }
             if failures == count {
                 break;

@@ -11,7 +11,8 @@ use multiversion::multiversion;
 use rayon::prelude::*;
 
 use super::rows::{Repeat, Stages, total, zip};
-use crate::inference::semiring::{Semiring, extremes, larger, smaller};
+use crate::extremes::{larger, smaller};
+use crate::inference::semiring::{Semiring, extremes};
 
 /// A row has at most so many entries, unless its one axis is longer.
 const ROW: usize = 512;

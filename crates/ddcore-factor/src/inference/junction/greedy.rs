@@ -7,7 +7,8 @@ use ddcore_host::checkpoint_at;
 use rand::RngExt;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::order::{Interactions, Limits};
+use super::interactions::Interactions;
+use super::order::Limits;
 
 /// Eliminates next the variable that adds the fewest edges, weighted by their ends' sizes.
 ///
@@ -39,8 +40,8 @@ impl<'a> Greedy<'a> {
             graph.sizes.iter().map(|size| (2.0 * size.log2()).round() as i64).collect();
         let mut greedy = Self {
             graph,
-            neighbours: graph.neighbours.iter().map(<[u32]>::to_vec).collect(),
-            degrees: graph.neighbours.iter().map(|near| near.len() as u32).collect(),
+            neighbours: (0..count as u32).map(|v| graph.neighbours(v).collect()).collect(),
+            degrees: (0..count as u32).map(|v| graph.neighbours(v).len() as u32).collect(),
             gone: vec![false; count],
             around: vec![0; count],
             fill: vec![0; count],
@@ -57,9 +58,9 @@ impl<'a> Greedy<'a> {
             steps: 30 * count,
         };
         let mut common = Vec::new();
-        for (variable, near) in graph.neighbours.iter().enumerate() {
+        for variable in 0..count {
             checkpoint_at(variable);
-            for &other in near {
+            for other in graph.neighbours(variable as u32) {
                 greedy.fill[variable] += greedy.around[variable] * greedy.weights[other as usize];
                 greedy.around[variable] += greedy.weights[other as usize];
                 if (other as usize) < variable {

@@ -6,6 +6,7 @@
 
 mod clique;
 mod greedy;
+mod interactions;
 mod order;
 mod passes;
 mod rows;
@@ -14,7 +15,7 @@ use std::ops::Range;
 
 use self::order::{Elimination, Limits};
 use super::model::Structure;
-use crate::factor_graph::Ragged;
+use crate::ragged::Ragged;
 
 const ENTRY_BYTES: f64 = 8.0;
 /// The time to get fresh memory for an entry from the system, in that to form one of a clique.

@@ -5,11 +5,10 @@ use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::greedy::Greedy;
-use crate::factor_graph::Ragged;
+use super::interactions::Interactions;
 use crate::inference::model::Structure;
+use crate::ragged::Ragged;
 
-/// The time to store an entry of a message and read it back, in that to form one of a clique.
-const STORING: f64 = 4.0;
 /// A graph with more variables than this is first judged by a part of that size.
 const SAMPLE: usize = 2500;
 /// The search may take a step for so many entries of the best tree, which keeps it the cheaper.
@@ -43,40 +42,27 @@ pub struct Limits {
 /// The cheapest order found within the limits.
 pub fn search(structure: &Structure, limits: Limits) -> Option<Elimination> {
     let graph = Interactions::new(structure);
+    // A greedy pass over such a graph takes cubic time to fail.
+    if graph.has_dense_core(limits.separator) {
+        return None;
+    }
     if graph.sizes.len() > 2 * SAMPLE {
         // Twice the room, because what is found for a part says only roughly what the whole needs.
-        graph.sample().search(Limits { separator: 2.0 * limits.separator, ..limits }, true)?;
+        graph
+            .sample(SAMPLE)
+            .search(Limits { separator: 2.0 * limits.separator, ..limits }, true)?;
     }
     graph.search(limits, false)
 }
 
-/// Which variables share a factor.
-pub struct Interactions {
-    pub sizes: Vec<f64>,
-    pub neighbours: Ragged<u32>,
-}
-
 impl Interactions {
-    fn new(structure: &Structure) -> Self {
-        let (mut neighbours, mut near) = (Ragged::default(), Vec::new());
-        for (factors, variable) in structure.incidence().iter().zip(0..) {
-            checkpoint_at(variable as usize);
-            let all = factors.iter().flat_map(|&factor| &structure.scopes[factor as usize]);
-            near.extend(all.filter(|&&other| other != variable));
-            near.sort_unstable();
-            near.dedup();
-            neighbours.push(near.drain(..));
-        }
-        Self { sizes: structure.sizes.iter().map(|&size| f64::from(size)).collect(), neighbours }
-    }
-
     fn search(&self, mut limits: Limits, any_will_do: bool) -> Option<Elimination> {
         let count = self.sizes.len();
         let (mut best, mut rng) = (None::<Elimination>, Xoshiro256PlusPlus::seed_from_u64(0));
         // The best order so far, or until one fits, the one that got furthest.
         let (mut guide, mut last_gain) = (Vec::new(), 0);
         // A greedy pass has this cost until one has been made.
-        let (mut steps, mut pass) = (0.0, 20.0 * self.neighbours.values.len() as f64);
+        let (mut steps, mut pass) = (0.0, 40.0 * self.edge_count() as f64);
         for attempt in 0.. {
             checkpoint();
             let order = match attempt {
@@ -122,11 +108,6 @@ impl Interactions {
         best
     }
 
-    /// The time that a variable's clique takes, in entries, given the size of its separator.
-    pub fn work(&self, variable: u32, separator: f64) -> f64 {
-        separator * (self.sizes[variable as usize] + STORING)
-    }
-
     /// Follows an order, unless it passes a limit. The time is linear in the separators' lengths.
     fn eliminate(&self, order: Vec<u32>, limits: Limits) -> Option<Elimination> {
         const NONE: u32 = u32::MAX;
@@ -136,8 +117,7 @@ impl Interactions {
         let (mut found, mut later) = (Elimination::default(), Vec::new());
         for (turn, &variable) in order.iter().enumerate() {
             checkpoint_at(turn);
-            let near =
-                self.neighbours[variable as usize].iter().map(|&other| turns[other as usize]);
+            let near = self.neighbours(variable).map(|other| turns[other as usize]);
             later.extend(near.filter(|&other| other as usize > turn));
             let mut child = first_child[turn];
             while child != NONE {
@@ -157,48 +137,5 @@ impl Interactions {
             found.separators.push(later.drain(..));
         }
         Some(Elimination { order, ..found })
-    }
-
-    /// Appends what can be reached from `root` and is not yet seen, breadth first.
-    fn spread(&self, root: u32, seen: &mut [bool], order: &mut Vec<u32>, most: usize) {
-        let mut next = order.len();
-        order.extend((!std::mem::replace(&mut seen[root as usize], true)).then_some(root));
-        while next < order.len() && order.len() < most {
-            let near = self.neighbours[order[next] as usize].iter();
-            order
-                .extend(near.filter(|&&other| !std::mem::replace(&mut seen[other as usize], true)));
-            next += 1;
-        }
-    }
-
-    /// A front that crosses each component from a far end: on a grid, by its diagonals.
-    fn sweep(&self) -> Vec<u32> {
-        let (mut order, mut seen) = (Vec::new(), vec![false; self.sizes.len()]);
-        for root in 0..seen.len() as u32 {
-            let start = order.len();
-            self.spread(root, &mut seen, &mut order, usize::MAX);
-            if let Some(&far) = order[start..].last() {
-                order.drain(start..).for_each(|variable| seen[variable as usize] = false);
-                self.spread(far, &mut seen, &mut order, usize::MAX);
-            }
-        }
-        order.reverse();
-        order
-    }
-
-    /// A ball around the middle variable. No part of a graph is harder than the whole.
-    fn sample(&self) -> Self {
-        let (mut ball, mut seen) = (Vec::new(), vec![false; self.sizes.len()]);
-        self.spread(self.sweep()[seen.len() / 2], &mut seen, &mut ball, SAMPLE);
-        ball.sort_unstable();
-        let mut neighbours = Ragged::default();
-        for &variable in &ball {
-            let near = self.neighbours[variable as usize].iter();
-            neighbours.push(near.filter_map(|other| Some(ball.binary_search(other).ok()? as u32)));
-        }
-        Self {
-            sizes: ball.iter().map(|&variable| self.sizes[variable as usize]).collect(),
-            neighbours,
-        }
     }
 }

@@ -7,11 +7,12 @@ use rayon::prelude::*;
 
 use super::Tree;
 use super::clique::{Axes, Clique, TASK};
-use crate::factor_graph::{Ragged, entry};
+use crate::extremes::cheapest;
+use crate::factor_graph::entry;
 use crate::inference::model::{Model, Scale, TINY};
 use crate::inference::semiring::{MaxSum, OutOfRange, Semiring, extremes};
 use crate::inference::{EXACT, Marginals};
-use crate::tree::cheapest;
+use crate::ragged::Ragged;
 
 impl Tree {
     /// Unnormalised beliefs if `marginals` are wanted, or `None` if nothing is possible.
