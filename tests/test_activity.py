@@ -234,3 +234,10 @@ def test_the_command_trains_and_labels(command):
     assert Image.open("new/0.timeline.png").width == 1200
     _, printed, _ = command("activity label model.npz new -o new --resume")
     assert printed.splitlines() == [f"{Path('new/0.csv')}: already done"]
+
+
+def test_progress_rises_through_the_classifiers_and_the_graph():
+    shares = []
+    ActivityModel().fit(CLIPS[0], progress=shares.append)
+    assert shares == sorted(shares)
+    assert 0 < shares[0] < 0.5 < 0.9 < shares[-2] < shares[-1] == 1

@@ -116,3 +116,10 @@ def test_an_ensemble_brings_its_own_weights():
 def test_bad_arguments_are_named(changes, message):
     with pytest.raises((ValueError, TypeError), match=message):
         min_bayes_risk(**{"solutions": [[0, 1], [1, 1]], "energies": [0, 1]} | changes)
+
+
+def test_labelings_bring_their_own_energies():
+    rows, energies = np.int32([[[0, 0, 0]], [[1, 1, 0]], [[1, 1, 1]]]), np.array([1.0, 1.1, 1.2])
+    found = ddcore.diverse.Labelings(rows, energies, np.zeros((3, 1)))
+    assert_allclose(bayes_risks(found), bayes_risks(rows.tolist(), energies))
+    assert_allclose(true_losses(found, rows[0]), [0, 2 / 3, 1])

@@ -15,6 +15,7 @@ class Labelings:
     Attributes
     ----------
     alternatives : (n, H, W) ndarray of int32
+        The labelings.
     energies : (n,) ndarray
         For `min_bayes_risk`.
     features : (n, F) ndarray

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _core
 from .._blocks import as_native
 from .._checks import check_amount, check_array, check_count, check_indices, check_number
-from ..graphical._factor_graph import FactorGraph
+
+if TYPE_CHECKING:
+    from ..graphical import FactorGraph
 
 MAX_ENTRIES = 2**30
 """The most costs or edges in a model, and the most labels in a list of labelings."""
@@ -84,6 +86,15 @@ class PottsModel:
         """A model with other costs on the same graph.
 
         With two labels it starts from this model's flow, so a small change is solved quickly.
+
+        Parameters
+        ----------
+        unary : (n, labels) array_like
+            The new costs.
+
+        Returns
+        -------
+        PottsModel
         """
         costs = check_array("unary", unary)
         if costs.shape != self._shape:
@@ -93,15 +104,29 @@ class PottsModel:
         return model
 
     def map(self) -> NDArray[np.int32]:
-        """The labeling of least energy, (n,).
+        """The labeling of least energy.
 
         With more than two labels it is one that no expansion move improves, which for
         costs that are not negative has at most twice the least energy.
+
+        Returns
+        -------
+        (n,) ndarray of int32
         """
         return self._core.map().reshape(-1)
 
     def energy(self, labeling: ArrayLike) -> Any:
-        """The energy of an (n,) labeling as a float, or of (m, n) labelings as an array."""
+        """The energy of a labeling, or of several.
+
+        Parameters
+        ----------
+        labeling : (n,) or (m, n) array_like of int
+            A label for each node.
+
+        Returns
+        -------
+        float or (m,) ndarray
+        """
         labels = check_array("labeling", labeling, "biu")
         if labels.ndim not in (1, 2) or labels.shape[-1] != self.n_nodes:
             raise ValueError(
@@ -113,9 +138,16 @@ class PottsModel:
         return energies[0] if labels.ndim == 1 else np.array(energies)
 
     def min_marginals(self) -> NDArray[np.float64]:
-        """(n, 2): the least energy of a labeling that gives each node each label.
+        """The least energy of a labeling that gives each node each label.
 
-        It needs two labels.
+        Returns
+        -------
+        (n, 2) ndarray
+
+        Raises
+        ------
+        ValueError
+            Unless the model has two labels.
         """
         margins, best = self._core.margins(), self.map()
         energies = np.full(self._shape, self.energy(best))
@@ -123,10 +155,24 @@ class PottsModel:
         return energies
 
     def m_best(self, m: int) -> NDArray[np.int32]:
-        """(m, n): the `m` labelings of least energy, exactly and in order.
+        """The labelings of least energy, exactly and in order.
 
-        It needs two labels. There are fewer rows if fewer labelings are allowed.
         They tend to differ in a node or two; `div_m_best` gives real alternatives.
+
+        Parameters
+        ----------
+        m : int
+            The number of labelings.
+
+        Returns
+        -------
+        (m, n) ndarray of int32
+            With fewer rows if fewer labelings are allowed.
+
+        Raises
+        ------
+        ValueError
+            Unless the model has two labels.
         """
         return self._core.m_best(self._check_length("m", check_count("m", m)))
 
@@ -157,7 +203,7 @@ class PottsModel:
 
         Returns
         -------
-        (m, n) int32 array
+        (m, n) ndarray of int32
             The first row is `map()`.
         """
         if distance is None:
@@ -174,11 +220,27 @@ class PottsModel:
     def joint_m_best(
         self, m: int, diversity: float = 0.2, node_weights: ArrayLike | None = None
     ) -> NDArray[np.int32]:
-        """(m, n): the labelings that together are best and most diverse, exactly.
+        """The labelings that together are best and most diverse, exactly.
 
-        They minimise the sum of their energies less `diversity` times the sum of their
-        pairwise Hamming distances, weighted as in `div_m_best`. It needs two labels.
-        The rows are nested, with label 1 growing; for odd `m` the middle one is the MAP.
+        Parameters
+        ----------
+        m : int
+            The number of labelings.
+        diversity : float
+            The sum of their energies, less this times the sum of their pairwise Hamming
+            distances, is least.
+        node_weights : (n,) array_like, optional
+            Each node's share in a distance: its area, say.
+
+        Returns
+        -------
+        (m, n) ndarray of int32
+            The rows are nested, with label 1 growing; for odd `m` the middle one is the MAP.
+
+        Raises
+        ------
+        ValueError
+            Unless the model has two labels.
         """
         return self._core.joint_m_best(
             self._check_length("m", check_count("m", m)),
@@ -187,10 +249,23 @@ class PottsModel:
         )
 
     def flip_least_certain(self, counts: ArrayLike) -> NDArray[np.int32]:
-        """(len(counts), n): for each count, the MAP with so many nodes flipped.
+        """The MAP with its least certain nodes flipped: the confidence baseline of Batra et al.
 
-        Nodes whose two min-marginals are closest go first, and none takes a forbidden
-        label. This is the confidence baseline of Batra et al. It needs two labels.
+        Nodes whose two min-marginals are closest go first, and none takes a forbidden label.
+
+        Parameters
+        ----------
+        counts : (m,) array_like of int
+            The number of nodes to flip in each labeling.
+
+        Returns
+        -------
+        (m, n) ndarray of int32
+
+        Raises
+        ------
+        ValueError
+            Unless the model has two labels.
         """
         sizes = check_array("counts", counts, "iu")
         if sizes.ndim != 1:
@@ -200,7 +275,21 @@ class PottsModel:
         return self._core.flip_least_certain(sizes.tolist())
 
     def to_factor_graph(self, temperature: float = 1.0) -> FactorGraph:
-        """The distribution proportional to ``exp(-energy / temperature)``, for its marginals."""
+        """The distribution proportional to ``exp(-energy / temperature)``, for its marginals.
+
+        Parameters
+        ----------
+        temperature : float
+            In units of energy, above 0.
+
+        Returns
+        -------
+        ddcore.graphical.FactorGraph
+            With a variable for each node.
+        """
+        # Here, so that strokes and scenes do not load all of that package.
+        from ..graphical import FactorGraph
+
         if not 0 < check_number("temperature", temperature) < np.inf:
             raise ValueError(f"temperature must be positive and finite, not {temperature}")
         graph = FactorGraph(np.full(self.n_nodes, self.n_labels))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 from .._archive import Arrays, Format, Header
 from .._checks import check_array, check_number
 from .._ensemble import Ensemble
-from .._extras import needs_extra
 from .._files import FilePath
+from .._optimising import minimise
 from .._segmentation import Segmentation
 from ._risk import bayes_risks
 
@@ -54,13 +55,20 @@ class Reranker:
         self.weights: NDArray[np.float64] | None = None
 
     def fit(self, features: Iterable[Any], losses: Iterable[ArrayLike]) -> Reranker:
-        """Learn from lists, whose lengths may differ, and return self. This needs the `fit` extra.
+        """Learn from lists, whose lengths may differ. This needs the `fit` extra.
 
         Parameters
         ----------
-        features : for each list, a (k, F) array, an Ensemble or k Segmentations
-        losses : for each list, a (k,) array
-            Lower is better. `true_losses` computes them.
+        features : sequence
+            For each list: a (k, F) array with a row for each solution, an Ensemble, or k
+            Segmentations.
+        losses : sequence of (k,) array_like
+            For each list. Lower is better. `true_losses` computes them.
+
+        Returns
+        -------
+        Reranker
+            This model.
         """
         tables = [_table(f"features[{i}]", each) for i, each in _numbered("features", features)]
         costs = [_finite(f"losses[{i}]", each) for i, each in _numbered("losses", losses)]
@@ -85,23 +93,41 @@ class Reranker:
         spread = np.hypot.reduce(gaps, axis=0) / math.sqrt(len(gaps))
         spread[spread == 0] = 1
         lengths = np.array([len(cost) for cost in costs])
-        fitted = _minimise(
+        fitted = _best_weights(
             gaps / spread, np.concatenate(regrets) / worst, lengths, self.regularization
         )
         self.weights = fitted / spread
         return self
 
     def scores(self, features: Any) -> NDArray[np.float64]:
-        """(k,): the score of each solution in one list. Higher is better."""
+        """The score of each solution in one list. Higher is better.
+
+        Parameters
+        ----------
+        features : (k, F) array_like, Ensemble or k Segmentations
+            One list, described as in `fit`.
+
+        Returns
+        -------
+        (k,) ndarray
+        """
         weights, table = self._fitted(), _table("features", features)
         _check_width("features", table, len(weights), "this Reranker was fitted on")
         # Row by row, so that equal solutions score exactly alike.
         return np.asarray((table * weights).sum(axis=1))
 
     def predict(self, features: Any) -> Any:
-        """The index of the best solution in one list; or, for several lists, an array of them.
+        """The index of the best solution in a list. Of equal scores the first wins.
 
-        Of equal scores the first wins.
+        Parameters
+        ----------
+        features : (k, F) array_like, Ensemble or k Segmentations
+            One list, described as in `fit`. Or a list of such lists.
+
+        Returns
+        -------
+        int or ndarray of int
+            For several lists, an index into each.
         """
         self._fitted()
         if _is_one_list(features):
@@ -109,12 +135,32 @@ class Reranker:
         return np.array([self.scores(each).argmax() for each in features], np.intp)
 
     def save(self, path: FilePath) -> None:
-        """Write the fitted model to a versioned .npz archive without pickle."""
+        """Write the fitted model to a versioned .npz archive without pickle.
+
+        Parameters
+        ----------
+        path : str or path
+            It is replaced in one step, so it is never left half written.
+        """
         _FORMAT.save(path, {"regularization": self.regularization}, {"weights": self._fitted()})
 
     @classmethod
     def load(cls, path: FilePath) -> Reranker:
-        """Read what `save` wrote."""
+        """Read what `save` wrote.
+
+        Parameters
+        ----------
+        path : str or path
+
+        Returns
+        -------
+        Reranker
+
+        Raises
+        ------
+        ValueError
+            If the file is damaged, holds something else, or is from a later version.
+        """
 
         def build(header: Header, arrays: Arrays) -> Reranker:
             model = cls(regularization=header["regularization"])
@@ -133,26 +179,23 @@ class Reranker:
         return self.weights
 
 
-def _minimise(
+def _best_weights(
     gaps: NDArray[Any], regrets: NDArray[Any], lengths: NDArray[Any], regularization: float
 ) -> NDArray[np.float64]:
     """The weights. Each list's best has a regret of 0, which keeps its slack from going below."""
-    with needs_extra("fit", "Reranker.fit"):
-        from scipy.optimize import minimize
     starts = np.cumsum(lengths) - lengths
 
     def objective(weights: NDArray[Any], softness: float) -> tuple[float, NDArray[Any]]:
-        # Unlike `@`, einsum wakes no BLAS threads, which would contend with the optimiser's.
-        violations = regrets * (1 - np.einsum("sf,f->s", gaps, weights)) / softness
+        violations = regrets * (1 - gaps @ weights) / softness
         slacks = np.logaddexp.reduceat(violations, starts)
         shares = np.exp(violations - slacks.repeat(lengths))
         value = regularization / 2 * weights @ weights + softness * slacks.sum()
-        return value, regularization * weights - np.einsum("s,sf->f", shares * regrets, gaps)
+        return value, regularization * weights - (shares * regrets) @ gaps
 
     weights = np.zeros(gaps.shape[1])
-    options = {"maxiter": 1000, "maxcor": 20, "ftol": 1e-12}
     for softness in _SOFTNESS:
-        weights = minimize(objective, weights, (softness,), "L-BFGS-B", True, options=options).x
+        loss = partial(objective, softness=softness)
+        weights = minimise("Reranker.fit", loss, weights, maxiter=1000, maxcor=20, ftol=1e-12)
     return weights
 
 

@@ -14,8 +14,9 @@ from .._blocks import as_native
 from .._checks import as_ids, check_array, check_number
 from .._ensemble import Ensemble
 from .._segmentation import Segmentation
+from ._labelings import Labelings
 
-Solutions: TypeAlias = ArrayLike | Sequence[Segmentation] | Ensemble
+Solutions: TypeAlias = ArrayLike | Sequence[Segmentation] | Ensemble | Labelings
 Loss: TypeAlias = str | Callable[[NDArray[Any], NDArray[Any]], float] | None
 
 _LOSSES = ("hamming", "iou", "vi", "rand", "covering")
@@ -40,9 +41,10 @@ def min_bayes_risk(
 
     Parameters
     ----------
-    solutions : (m, n) or (m, H, W) integers, m Segmentations, or an Ensemble
+    solutions : (m, n) or (m, H, W) array_like of int, m Segmentations, Ensemble or Labelings
+        The list to choose from.
     energies : (m,) array
-        For an Ensemble, by default ``-log(weights)``.
+        Lower is likelier. By default those of a Labelings, or an Ensemble's ``-log(weights)``.
     loss : {"hamming", "iou", "vi", "rand", "covering"} or callable
         By default "hamming", and "vi" for Segmentations. Their regions have no classes,
         so for them "hamming" is "rand" and "iou" is "covering". A callable gets two
@@ -54,12 +56,16 @@ def min_bayes_risk(
     background : int, optional
         A label that "iou" leaves out of its mean over labels.
 
+    Returns
+    -------
+    int
+
     Examples
     --------
     >>> min_bayes_risk([[0, 0, 0], [1, 1, 0], [1, 1, 1]], [1.0, 1.1, 1.2])
     1
     """
-    labelings = _Labelings(solutions, node_weights)
+    labelings = _Solutions(solutions, node_weights)
     costs = _check_energies(solutions, energies, len(labelings.arrays))
     risks = labelings.expected_losses(_chances(costs, temperature), loss, background)
     tied = np.flatnonzero(risks <= risks.min() + _ROUNDING * np.abs(risks).max())
@@ -75,8 +81,18 @@ def bayes_risks(
     node_weights: ArrayLike | None = None,
     background: int | None = None,
 ) -> NDArray[np.float64]:
-    """(m,): the expected loss of each solution. The arguments are those of `min_bayes_risk`."""
-    labelings = _Labelings(solutions, node_weights)
+    """The expected loss of each solution.
+
+    Parameters
+    ----------
+    solutions, energies, loss, temperature, node_weights, background
+        As for `min_bayes_risk`.
+
+    Returns
+    -------
+    (m,) ndarray
+    """
+    labelings = _Solutions(solutions, node_weights)
     costs = _check_energies(solutions, energies, len(labelings.arrays))
     return labelings.expected_losses(_chances(costs, temperature), loss, background)
 
@@ -89,22 +105,31 @@ def true_losses(
     node_weights: ArrayLike | None = None,
     background: int | None = None,
 ) -> NDArray[np.float64]:
-    """(m,): each solution's loss against `truth`, as `Reranker.fit` takes them.
+    """Each solution's loss against the truth, as `Reranker.fit` takes them.
 
-    `truth` has the shape of one solution. The other arguments are those of `min_bayes_risk`.
+    Parameters
+    ----------
+    truth : array_like of int
+        The right labels, in the shape of one solution.
+    solutions, loss, node_weights, background
+        As for `min_bayes_risk`.
+
+    Returns
+    -------
+    (m,) ndarray
     """
-    labelings = _Labelings(solutions, node_weights)
+    labelings = _Solutions(solutions, node_weights)
     labelings.arrays.append(labelings.check_like("truth", truth, "biu"))
     chances = np.zeros(len(labelings.arrays))
     chances[-1] = 1
     return labelings.expected_losses(chances, loss, background)[:-1]
 
 
-class _Labelings:
+class _Solutions:
     """Solutions in any accepted form, as checked label arrays and the weights of their nodes."""
 
     def __init__(self, solutions: Any, node_weights: ArrayLike | None) -> None:
-        if isinstance(solutions, Ensemble):
+        if isinstance(solutions, Ensemble | Labelings):
             solutions = solutions.alternatives
         if not isinstance(solutions, list | tuple):
             solutions = check_array("solutions", solutions, "biu")
@@ -171,7 +196,8 @@ class _Labelings:
         if background is not None:
             arrays.append(np.array([background]))
         if all(array.min() >= 0 and int(array.max()) < 2**32 for array in arrays):
-            ids = [as_ids(array) for array in arrays]
+            # Our own labels are int32, and need no copy.
+            ids = [as_ids(a.view(np.uint32) if a.dtype == np.int32 else a) for a in arrays]
         else:
             together = as_ids(np.concatenate(arrays, dtype=np.int64, casting="unsafe"))
             ids = np.split(together, np.cumsum([len(array) for array in arrays[:-1]]))
@@ -190,9 +216,11 @@ class _Labelings:
 
 
 def _check_energies(solutions: Solutions, energies: Any, count: int) -> NDArray[np.float64]:
+    if energies is None and isinstance(solutions, Labelings):
+        energies = solutions.energies
     if energies is None:
         if not isinstance(solutions, Ensemble):
-            raise TypeError("energies is needed, unless solutions is an Ensemble")
+            raise TypeError("energies is needed, unless solutions is an Ensemble or Labelings")
         with np.errstate(divide="ignore"):
             energies = -np.log(solutions.weights)
     costs = check_array("energies", energies, "iuf").astype(np.float64)

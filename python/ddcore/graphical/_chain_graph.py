@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -75,16 +75,38 @@ class ChainGraph:
         return self._model.factorisation()
 
     def add_variable(self, name: str, states: States = 2) -> int:
-        """Adds a variable, whose `states` are a count or a list of names. Returns its index.
+        """Adds a variable.
 
-        Links take a variable by name or by index.
+        Parameters
+        ----------
+        name : str
+            Its key in data, evidence and results.
+        states : int or sequence
+            Their number, or their names.
+
+        Returns
+        -------
+        int
+            Its index. Links take a variable by name or by index.
         """
         return self._model.variables.add(name, (), states).first
 
     def add_variables(self, name: str, count: int, states: States = 2) -> NDArray[np.intp]:
-        """Adds a group of `count` like variables, and returns their indices, for links.
+        """Adds a group of like variables.
 
-        In data, evidence and results, the group is one entry with an axis of length `count`.
+        Parameters
+        ----------
+        name : str
+            In data, evidence and results, the group is one entry with an axis of length `count`.
+        count : int
+            The number of variables.
+        states : int or sequence
+            Their number, or their names.
+
+        Returns
+        -------
+        (count,) ndarray of int
+            Their indices, for links.
         """
         return self._model.variables.add(name, (count,), states).indices()
 
@@ -127,7 +149,24 @@ class ChainGraph:
         *,
         name: str,
     ) -> None:
-        """`add_conditional` for (m,) `children` and (m,) or (m, k) `parents`, with one table."""
+        """Adds directed links to many children, with one table.
+
+        Parameters
+        ----------
+        children : (m,) array_like or str
+            Names or indices, or a group's name.
+        parents : (m,) or (m, k) array_like, optional
+            Those of each child.
+        table : array_like, optional
+            As for `add_conditional`.
+        name : str
+            The table's name.
+
+        Raises
+        ------
+        ValueError
+            If the links would close a partly directed cycle. The graph is then unchanged.
+        """
         heads = self._model.variables.scopes("children", children)
         if heads.shape[1] != 1:
             raise ValueError(f"a conditional table has one child, not {heads.shape[1]}")
@@ -178,11 +217,27 @@ class ChainGraph:
         features: ArrayLike | None = None,
         symmetric: bool = False,
     ) -> None:
-        """`add_potential` for (m,) or (m, k) `variables`, and `given` likewise, with one table.
+        """Adds many undirected links, with one table.
 
-        With (m, f) `features`, as in a conditional random field, the table holds weights of any
-        sign along a new first axis: link i has the potential ``exp(sum(features[i, j] *
-        table[j]))``. Include a column of ones for a constant term.
+        Parameters
+        ----------
+        variables : (m,) or (m, k) array_like or str
+            The names or indices of each link's variables, or a group's name.
+        table, symmetric
+            As for `add_potential`.
+        name : str
+            The table's name.
+        given : (m,) or (m, j) array_like, optional
+            Each link's parents.
+        features : (m, f) array_like, optional
+            As in a conditional random field: the table then holds weights of any sign along a new
+            first axis, and link i has the potential ``exp(sum(features[i, j] * table[j]))``.
+            Include a column of ones for a constant term.
+
+        Raises
+        ------
+        ValueError
+            If the links would close a partly directed cycle. The graph is then unchanged.
         """
         heads = self._model.variables.scopes("variables", variables)
         kind = "potential" if features is None else "weights"
@@ -232,8 +287,9 @@ class ChainGraph:
         iterations: int = 60,
         rng: Any = 0,
         workers: int | None = None,
+        progress: bool | Callable[[float], None] = False,
     ) -> ChainGraph:
-        """Learns `parameters` from examples, and returns the graph.
+        """Learns `parameters` from examples.
 
         Densities, and the tables of children without neighbours, have a closed form or use EM.
         The other tables start at the best pseudo-likelihood and go on by contrastive divergence,
@@ -261,9 +317,16 @@ class ChainGraph:
             Gibbs sweeps in each step of contrastive divergence, and the number of steps.
         rng, workers
             The seed, and the number of threads, which never changes the result.
+        progress : bool or callable
+            As for `ddcore.segment`.
+
+        Returns
+        -------
+        ChainGraph
+            This graph.
         """
         settings = _learning.Settings(
-            discriminative, prior, fixed, keep_unseen, sweeps, iterations, rng, workers
+            discriminative, prior, fixed, keep_unseen, sweeps, iterations, rng, workers, progress
         )
         _learning.fit([self._model], [data], [likelihoods], settings)
         return self
@@ -276,9 +339,21 @@ class ChainGraph:
         likelihoods: Sequence[Columns | None] | None = None,
         **options: Any,
     ) -> Parameters:
-        """`fit` for graphs of any shapes that share their `parameters`, which it returns.
+        """Learns the `parameters` that graphs of any shapes share.
 
-        `data` and `likelihoods` have one entry for each graph. The options are those of `fit`.
+        Parameters
+        ----------
+        graphs : sequence of ChainGraph
+            Each made by ``ChainGraph(parameters)`` from the same `Parameters`.
+        data, likelihoods : sequences
+            An entry for each graph, as `fit` takes it.
+        **options
+            Those of `fit`.
+
+        Returns
+        -------
+        Parameters
+            The shared ones.
         """
         models = [graph._model for graph in graphs if isinstance(graph, ChainGraph)]
         if len(models) != len(graphs):
@@ -292,17 +367,43 @@ class ChainGraph:
     def sample(
         self, n: int = 1, *, sweeps: int = 200, rng: Any = 0, workers: int | None = None
     ) -> dict[str, NDArray[Any]]:
-        """Draws `n` independent examples, with their measurements, as `fit` takes them.
+        """Draws independent examples.
 
-        Components are drawn in order: exactly if they have at most 4,096 joint states (65,536
-        without parents), and otherwise by `sweeps` Gibbs sweeps from a new start for each example.
+        Components are drawn in order, and exactly if they have at most 4,096 joint states (65,536
+        without parents).
+
+        Parameters
+        ----------
+        n : int
+            The number of examples.
+        sweeps : int
+            The Gibbs sweeps for a larger component, from a new start for each example.
+        rng, workers
+            As for `fit`.
+
+        Returns
+        -------
+        dict of ndarray
+            A column for each variable, group and measurement, as `fit` takes them.
         """
         return _sampling.sample(self._model, n, sweeps, rng, workers)
 
     def log_prob(self, data: Columns) -> NDArray[np.float64]:
-        """The (n,) log-probabilities of complete examples, given as for `fit`.
+        """The log-probabilities of complete examples.
 
-        The densities of the measurements that `data` holds are included.
+        Parameters
+        ----------
+        data : dict of columns, or DataFrame
+            As for `fit`. The densities of the measurements that it holds are included.
+
+        Returns
+        -------
+        (n,) ndarray
+
+        Raises
+        ------
+        ValueError
+            If a state is missing, or some component's ``Z`` is too large to find exactly.
         """
         return _joint.log_prob(self._model, data)
 
@@ -320,6 +421,10 @@ class ChainGraph:
             For a variable (states,), or for a group (count, states): the probability of some
             further evidence under each state, up to a factor.
 
+        Returns
+        -------
+        FactorGraph
+
         Raises
         ------
         ValueError
@@ -330,10 +435,19 @@ class ChainGraph:
     def marginals(
         self, evidence: Columns | None = None, *, likelihoods: Columns | None = None, **options: Any
     ) -> ByName:
-        """Posterior probabilities by name: (states,) for a variable, (count, states) for a group.
+        """Posterior probabilities, by name.
 
-        The result is a dict with `method` and `converged`. Evidence is as for `to_factor_graph`,
-        and the options are those of `FactorGraph.marginals`.
+        Parameters
+        ----------
+        evidence, likelihoods
+            As for `to_factor_graph`.
+        **options
+            Those of `FactorGraph.marginals`.
+
+        Returns
+        -------
+        ByName
+            A dict with (states,) for a variable and (count, states) for a group.
         """
         graph = self.to_factor_graph(evidence, likelihoods=likelihoods)
         return _conversion.named_marginals(self._model, graph.marginals(**options))
@@ -341,21 +455,50 @@ class ChainGraph:
     def map(
         self, evidence: Columns | None = None, *, likelihoods: Columns | None = None, **options: Any
     ) -> ByName:
-        """The likeliest joint state by name: a state for a variable, (count,) for a group.
+        """The likeliest joint state, by name.
 
-        The result is a dict with `method` and `converged`. Evidence is as for `to_factor_graph`,
-        and the options are those of `FactorGraph.map`.
+        Parameters
+        ----------
+        evidence, likelihoods
+            As for `to_factor_graph`.
+        **options
+            Those of `FactorGraph.map`.
+
+        Returns
+        -------
+        ByName
+            A dict with a state for a variable and (count,) states for a group.
         """
         graph = self.to_factor_graph(evidence, likelihoods=likelihoods)
         return _conversion.named_states(self._model, graph.map(**options))
 
     def save(self, path: FilePath) -> None:
-        """Writes the graph and its parameters to a file that uses no pickle."""
+        """Write the graph and its parameters to a versioned .npz archive without pickle.
+
+        Parameters
+        ----------
+        path : str or path
+            It is replaced in one step, so it is never left half written.
+        """
         _chain_file.save(self._model, path)
 
     @classmethod
     def load(cls, path: FilePath) -> ChainGraph:
-        """Reads what `save` wrote."""
+        """Read what `save` wrote.
+
+        Parameters
+        ----------
+        path : str or path
+
+        Returns
+        -------
+        ChainGraph
+
+        Raises
+        ------
+        ValueError
+            If the file is damaged, holds something else, or is from a later version.
+        """
         graph = cls()
         graph._model = _chain_file.load(path)
         return graph

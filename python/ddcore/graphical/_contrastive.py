@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._extras import needs_extra
+from .._optimising import minimise
+from .._progress import Advance
 from ._columns import Rows, evidence_starts
 from ._flat import flat, reader
 from ._links import Links
@@ -90,9 +91,6 @@ class Contrast:
         return {name: read(unknown.shape) for name, unknown in self._unknowns.items()}
 
     def best_pseudo_likelihood(self) -> Floats:
-        with needs_extra("fit", "fitting a chain graph's undirected links"):
-            from scipy.optimize import minimize
-
         spread = flat([unknown.spread for unknown in self._unknowns.values()])
         start = flat([unknown.start for unknown in self._unknowns.values()])
 
@@ -102,12 +100,18 @@ class Contrast:
             return -score - log_prior, -gradient * spread
 
         # In units of standard errors, a gradient this small leaves nothing to gain.
-        options = {"gtol": 0.01, "ftol": 1e-10, "maxiter": 300, "maxcor": 30}
-        best = minimize(loss, start / spread, jac=True, method="L-BFGS-B", options=options)
-        return np.asarray(best.x * spread)
+        purpose = "fitting a chain graph's undirected links"
+        return spread * minimise(
+            purpose, loss, start / spread, gtol=0.01, ftol=1e-10, maxiter=300, maxcor=30
+        )
 
     def diverge(
-        self, point: Floats, sweeps: int, iterations: int, rng: np.random.Generator
+        self,
+        point: Floats,
+        sweeps: int,
+        iterations: int,
+        rng: np.random.Generator,
+        advance: Advance,
     ) -> Floats:
         """Steps are scaled by the gradient's running size, and shrink through all useful scales.
 
@@ -115,6 +119,7 @@ class Contrast:
         """
         squares, mean = np.zeros_like(point), point
         for done, step in enumerate(np.geomspace(*_STEPS, iterations)):
+            advance(done / iterations)
             slopes = self._core.contrast(self._logs(point), sweeps, int(rng.integers(2**63)))
             gradient = self._gather(point, slopes)[1]
             squares += (gradient**2 - squares) / min(done + 1, 10)

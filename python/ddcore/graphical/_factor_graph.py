@@ -13,7 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._blocks import as_native
-from .._checks import check_amount, check_array, check_count, check_indices, check_text
+from .._checks import (
+    check_amount,
+    check_array,
+    check_count,
+    check_indices,
+    check_text,
+    check_workers,
+)
 from .._files import FilePath, decoding, write_atomically
 from ._results import Labeling, LogPartition, Marginals
 
@@ -74,10 +81,15 @@ class FactorGraph:
 
         Parameters
         ----------
-        path : path
-        evidence : path, optional
+        path : str or path
+            The model.
+        evidence : str or path, optional
             A count and so many pairs of variable and state, with or without the leading
             number of samples (1) that older files have.
+
+        Returns
+        -------
+        FactorGraph
 
         Raises
         ------
@@ -94,7 +106,20 @@ class FactorGraph:
         return cls._around(core)
 
     def write_uai(self, path: FilePath, evidence: FilePath | None = None) -> None:
-        """Writes the model as a MARKOV file, and what is observed to the file `evidence`."""
+        """Writes the model as a MARKOV file.
+
+        Parameters
+        ----------
+        path : str or path
+            For the model.
+        evidence : str or path, optional
+            For what is observed.
+
+        Raises
+        ------
+        ValueError
+            If a log-potential is beyond about ±700, which a plain number cannot hold.
+        """
         model, observed = self._core.to_uai()
         with write_atomically(path) as file:
             file.write(model.encode())
@@ -130,6 +155,7 @@ class FactorGraph:
         Parameters
         ----------
         variables : int or sequence of int
+            Its scope, without repeats.
         table : array_like
             Potentials, finite and not negative, with an axis for each variable; or flat,
             with the last variable changing fastest.
@@ -189,7 +215,21 @@ class FactorGraph:
     def factor(
         self, index: int, *, log: bool = False
     ) -> tuple[tuple[int, ...], NDArray[np.float64]]:
-        """A factor's variables, and a copy of its potentials or their logs."""
+        """A factor's variables and table.
+
+        Parameters
+        ----------
+        index : int
+            Factors count from 0 in the order they were added.
+        log : bool
+            Whether to give the natural logs of its potentials.
+
+        Returns
+        -------
+        variables : tuple of int
+        table : ndarray
+            A copy, with an axis for each variable.
+        """
         if check_count("index", index, 0) >= self.n_factors:
             raise ValueError(f"index is {index}, but the graph has {self.n_factors} factors")
         scope, (values, holds_logs) = self._core.scope(index), self._core.table(index)
@@ -203,7 +243,12 @@ class FactorGraph:
     ) -> None:
         """Fixes variables at states, in place of any earlier evidence on them.
 
-        Give a variable and its state, two sequences, or a dict ``{variable: state}``.
+        Parameters
+        ----------
+        variables : int, sequence of int, or dict
+            A dict ``{variable: state}`` needs no `states`.
+        states : int or sequence of int, optional
+            One for each variable, or one for all.
         """
         if isinstance(variables, Mapping) and states is None:
             states = list(variables.values())
@@ -218,7 +263,13 @@ class FactorGraph:
         self._core.observe(which, seen.astype(np.int32))
 
     def forget(self, variables: ArrayLike | None = None) -> None:
-        """Takes back the evidence on these variables, by default on all."""
+        """Takes evidence back.
+
+        Parameters
+        ----------
+        variables : int or sequence of int, optional
+            By default, all.
+        """
         chosen = list(self.evidence) if variables is None else variables
         which = self._variables("variables", chosen).ravel()
         self._core.observe(which, np.full(len(which), -1, np.int32))
@@ -289,9 +340,24 @@ class FactorGraph:
         damping: float | None = None,
         workers: int | None = None,
     ) -> Labeling:
-        """(n,): the most probable labeling given the evidence. Options are as for `marginals`.
+        """The most probable labeling given the evidence.
 
         Belief propagation gives the best labeling that it met.
+
+        Parameters
+        ----------
+        method, memory, iterations, tolerance, damping, workers
+            As for `marginals`.
+
+        Returns
+        -------
+        Labeling
+            An (n,) array of states, which also has ``log_score``, ``method`` and ``converged``.
+
+        Raises
+        ------
+        ValueError
+            If the evidence is impossible, or ``method="exact"`` does not fit in `memory`.
         """
         settings = _settings(method, memory, iterations, tolerance, damping, workers)
         states, log_score, ran = self._core.map(settings)
@@ -313,7 +379,22 @@ class FactorGraph:
         """The natural log of the total weight of the labelings that agree with the evidence.
 
         For a Bayesian network that is the log-probability of the evidence. Belief propagation
-        gives Bethe's estimate. Options are as for `marginals`.
+        gives Bethe's estimate.
+
+        Parameters
+        ----------
+        method, memory, iterations, tolerance, damping, workers
+            As for `marginals`.
+
+        Returns
+        -------
+        LogPartition
+            A float, which also has ``method`` and ``converged``.
+
+        Raises
+        ------
+        ValueError
+            If the evidence is impossible, or ``method="exact"`` does not fit in `memory`.
         """
         settings = _settings(method, memory, iterations, tolerance, damping, workers)
         value, ran = self._core.log_partition(settings)
@@ -322,7 +403,17 @@ class FactorGraph:
         return result
 
     def log_score(self, labeling: ArrayLike) -> float:
-        """The log of the product of all factors at an (n,) labeling, whatever the evidence."""
+        """The log of the product of all factors at a labeling, whatever the evidence.
+
+        Parameters
+        ----------
+        labeling : (n,) array_like of int
+            A state for each variable.
+
+        Returns
+        -------
+        float
+        """
         states = _integers("labeling", labeling)
         if states.shape != self._cardinalities.shape:
             raise ValueError(
@@ -392,5 +483,5 @@ def _settings(
         "iterations": check_count("iterations", iterations),
         "tolerance": check_amount("tolerance", tolerance),
         "damping": None if damping is None else float(damping),
-        "workers": None if workers is None else check_count("workers", workers),
+        "workers": check_workers(workers),
     }

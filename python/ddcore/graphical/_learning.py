@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._checks import check_amount, check_count
+from .._checks import check_amount, check_count, check_workers
 from .._options import draw_seed
+from .._progress import Advance, part_of, reporting
 from ._chain_model import ChainModel, Measurement
 from ._columns import Columns, Rows, read_data
 from ._contrastive import Contrast, Unknown
 from ._links import Links
-from ._mixture import GaussianMixture, fit_mixture
+from ._mixture import GaussianMixture
+from ._mixture_fitting import fit_mixture
 from ._parameters import Parameters
 from ._variables import MISSING, listing
 
@@ -34,6 +36,7 @@ class Settings:
         iterations: int,
         rng: Any,
         workers: int | None,
+        progress: bool | Advance,
     ) -> None:
         self.discriminative = bool(discriminative)
         self.prior = check_amount("prior", prior)
@@ -42,7 +45,8 @@ class Settings:
         self.sweeps = check_count("sweeps", sweeps)
         self.iterations = check_count("iterations", iterations, 0)
         self.rng = np.random.default_rng(draw_seed(rng))
-        self.workers = None if workers is None else check_count("workers", workers)
+        self.workers = check_workers(workers)
+        self.progress = progress
 
 
 def fit(
@@ -67,11 +71,13 @@ def fit(
         raise ValueError(f"fixed names {listing(unknown)}; there are {listing(names | densities)}")
 
     learnt = shared._copy()
-    for name in sorted(densities - settings.fixed):
-        learnt._put(name, "density", _fit_density(name, examples, settings.rng))
-    if not settings.discriminative:
-        examples = [Rows(rows.model, rows.states, [], []) for rows in examples]
-    _fit_tables(examples, links, learnt, settings)
+    with reporting(settings.progress) as advance:
+        for name in sorted(densities - settings.fixed):
+            learnt._put(name, "density", _fit_density(name, examples, settings.rng))
+        if not settings.discriminative:
+            examples = [Rows(rows.model, rows.states, [], []) for rows in examples]
+        _fit_tables(examples, links, learnt, settings, advance)
+        advance(1.0)
     vars(shared).update(vars(learnt))
 
 
@@ -98,7 +104,11 @@ def _fit_density(name: str, examples: list[Rows], rng: np.random.Generator) -> G
 
 
 def _fit_tables(
-    examples: list[Rows], links: list[list[Links]], learnt: Parameters, settings: Settings
+    examples: list[Rows],
+    links: list[list[Links]],
+    learnt: Parameters,
+    settings: Settings,
+    advance: Advance,
 ) -> None:
     uses: dict[str, list[Links]] = defaultdict(list)
     counts: dict[str, Any] = defaultdict(int)
@@ -133,7 +143,9 @@ def _fit_tables(
         if unseen := contrast.unseen - spare:
             raise _no_examples(min(unseen))
         point = contrast.best_pseudo_likelihood()
-        point = contrast.diverge(point, settings.sweeps, settings.iterations, settings.rng)
+        point = contrast.diverge(
+            point, settings.sweeps, settings.iterations, settings.rng, part_of(advance, 0.3, 1)
+        )
         for name, part in contrast.split(point).items():
             if name not in contrast.unseen:
                 learnt._put(name, uses[name][0].kind, unknowns[name].table(part))

@@ -22,6 +22,16 @@ class Parameters(Mapping[str, Any]):
 
     A table is a read-only array, and a density is a `GaussianMixture`. Assign to a name to change
     it. ``ChainGraph(parameters)`` makes another graph that uses them.
+
+    Examples
+    --------
+    >>> from ddcore.graphical import ChainGraph
+    >>> graph = ChainGraph()
+    >>> _ = graph.add_variable("rain", 2)
+    >>> graph.add_conditional("rain", table=[0.8, 0.2])
+    >>> graph.parameters["P(rain)"] = [0.5, 0.5]
+    >>> graph.marginals()["rain"].tolist()
+    [0.5, 0.5]
     """
 
     def __init__(self) -> None:
@@ -54,7 +64,15 @@ class Parameters(Mapping[str, Any]):
         return f"<Parameters: {', '.join(map(repr, self))}>"
 
     def pack(self) -> tuple[list[Any], NDArray[np.float64]]:
-        """A description in JSON values and one flat array, for a file of your own."""
+        """The parameters in a plain form, for a file of your own.
+
+        Returns
+        -------
+        layout : list
+            Their names, kinds and shapes, in JSON values.
+        values : (n,) ndarray
+            All their numbers.
+        """
         layout, parts = [], []
         for name, value in self.items():
             arrays = _arrays(value)
@@ -64,7 +82,17 @@ class Parameters(Mapping[str, Any]):
 
     @classmethod
     def unpack(cls, layout: list[Any], values: NDArray[np.float64]) -> Parameters:
-        """The inverse of `pack`."""
+        """The inverse of `pack`.
+
+        Parameters
+        ----------
+        layout, values
+            What `pack` gave.
+
+        Returns
+        -------
+        Parameters
+        """
         parameters, read = cls(), reader(values)
         for name, kind, shapes in layout:
             arrays = list(map(read, shapes))
@@ -73,13 +101,33 @@ class Parameters(Mapping[str, Any]):
         return parameters
 
     def save(self, path: FilePath) -> None:
-        """Writes a file that uses no pickle."""
+        """Write the parameters to a versioned .npz archive without pickle.
+
+        Parameters
+        ----------
+        path : str or path
+            It is replaced in one step, so it is never left half written.
+        """
         layout, values = self.pack()
         _FORMAT.save(path, {"layout": layout}, {"values": values})
 
     @classmethod
     def load(cls, path: FilePath) -> Parameters:
-        """Reads what `save` wrote."""
+        """Read what `save` wrote.
+
+        Parameters
+        ----------
+        path : str or path
+
+        Returns
+        -------
+        Parameters
+
+        Raises
+        ------
+        ValueError
+            If the file is damaged, holds something else, or is from a later version.
+        """
         return _FORMAT.load(path, lambda head, arrays: cls.unpack(head["layout"], arrays["values"]))
 
     def _copy(self) -> Parameters:

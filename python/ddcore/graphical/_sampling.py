@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._checks import check_count
+from .._checks import check_count, check_workers
 from .._options import draw_seed
 from ._chain_model import ChainModel
 from ._flat import flat
@@ -20,7 +20,7 @@ def sample(
     model: ChainModel, n: int, sweeps: int, rng: Any, workers: int | None
 ) -> dict[str, NDArray[Any]]:
     n, sweeps, seed = check_count("n", n, 0), check_count("sweeps", sweeps), draw_seed(rng)
-    workers = None if workers is None else check_count("workers", workers)
+    workers = check_workers(workers)
     variables, links = model.variables, model.links()
     if n * variables.count > _MOST_STATES:
         raise ValueError(f"n times the variables must be at most {_MOST_STATES:,}; draw in batches")

@@ -16,7 +16,7 @@ import numpy as np
 
 from .._chain_graph import ChainGraph
 from .._parameters import Parameters
-from .table import Indices
+from .cells import Indices
 
 COUPLINGS = ("mutual", "lagged", "none")
 Links: TypeAlias = dict[str, Indices]

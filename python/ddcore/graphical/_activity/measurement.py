@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from ..._archive import Arrays
 from ..._extras import needs_extra
-from .table import Floats, Indices
+from ..._progress import Advance
+from .cells import Floats, Indices
 
 _MOST_ROWS = 100_000
 _ROUNDING = 1e-9
@@ -38,7 +39,15 @@ class Measurement:
 
     @classmethod
     def fit(
-        cls, rows: Floats, states: Indices, count: int, *, balance: float, examples: int, seed: int
+        cls,
+        rows: Floats,
+        states: Indices,
+        count: int,
+        *,
+        balance: float,
+        examples: int,
+        seed: int,
+        advance: Advance,
     ) -> Measurement:
         """Learns `count` states from the rows whose state is not -1.
 
@@ -63,7 +72,7 @@ class Measurement:
             # Standardising would blow up the rounding errors of a constant, such as a box's size.
             centred[:, np.ptp(rows, axis=0) < _ROUNDING] = 0
             arrays = fit_perceptron(
-                centred, states[drawn], penalty=usual_penalty(examples), seed=seed
+                centred, states[drawn], penalty=usual_penalty(examples), seed=seed, advance=advance
             )
             arrays["hidden_bias"] = arrays["hidden_bias"] - mean @ arrays["hidden"]
         scores, bias = np.zeros((len(arrays["scores"]), count)), np.full(count, -1e3)

@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ..._archive import Arrays, Format, Header
-from ..._checks import check_count, check_number
+from ..._checks import check_number, check_workers
 from ..._files import FilePath
 from ..._options import draw_seed
+from ..._progress import Advance, part_of, reporting
 from .._chain_graph import ChainGraph
 from .._parameters import Parameters
+from .cells import Floats, in_order
 from .graph import COUPLINGS, Links, Skeleton, build_graph, find_links, labelled_links
 from .measurement import Measurement
 from .observed import Observed
 from .result import Activities, gather_groups, group_table, subject_table
-from .table import Clip, Floats, Layout, in_order, is_table, read_clip
+from .table import Clip, Layout, is_table, read_clip
 
 MOST_LABELS = 32
 BALANCE = {"action": 0.0, "activity": 0.5}
@@ -87,13 +89,6 @@ class ActivityModel:
         For `known_groups` without `members`: the column of each subject's group, or blank.
     rng, workers
         As for `ddcore.segment`.
-
-    Attributes
-    ----------
-    actions, activities : list
-        After `fit`: the labels.
-    parameters : Parameters
-        After `fit`: the tables of the chain graph.
     """
 
     def __init__(
@@ -128,74 +123,71 @@ class ActivityModel:
             frame, id, box, box_format, features, action, activity, group, members
         )
         self._learnt: _Learnt | None = None
-        self.workers = None if workers is None else check_count("workers", workers)
+        self.workers = check_workers(workers)
 
     @property
     def actions(self) -> list[Any]:
+        """The labels of actions, after `fit`."""
         return list(self._fitted().actions)
 
     @property
     def activities(self) -> list[Any]:
+        """The labels of activities, after `fit`."""
         return list(self._fitted().activities)
 
     @property
     def parameters(self) -> Parameters:
+        """The tables of the chain graph, after `fit`."""
         return self._fitted().parameters
 
-    def fit(self, tracks: Any) -> ActivityModel:
-        """Learn from a labelled table or a list of them, and return self.
+    def fit(
+        self, tracks: Any, *, progress: bool | Callable[[float], None] = False
+    ) -> ActivityModel:
+        """Learn from labelled clips. This needs the `fit` extra.
 
-        This needs the `fit` extra.
+        Parameters
+        ----------
+        tracks : table or list of tables
+            A DataFrame, a dict of columns or the path of a CSV file for each clip, with the
+            columns that were named and their labels.
+        progress : bool or callable
+            As for `ddcore.segment`.
+
+        Returns
+        -------
+        ActivityModel
+            This model.
         """
         clips = [clip for clip in self._read(tracks, labels=True) if len(clip.rows)]
-        actions = in_order(label for clip in clips for label in clip.actions.values)
-        activities = in_order(
-            label for clip in clips if clip.activities for label in clip.activities.values
-        )
-        for column, labels, least in (
-            (self._layout.action, actions, 2),
-            (self._layout.activity, activities, int(self._known_groups)),
-        ):
-            if not least <= len(labels) <= MOST_LABELS:
-                raise ValueError(
-                    f"the column {column!r} has {len(labels)} different labels; "
-                    f"it needs {least} to {MOST_LABELS}"
-                )
-        observed = [self._observe(clip) for clip in clips]
-        states = [each.states(actions, activities) for each in observed]
-        measurements = self._fit_measurements(observed, states, len(actions), len(activities) + 1)
-        learnt = _Learnt(actions, activities, measurements, Parameters())
-        graphs, steps = [], 0
-        for each, known in zip(observed, states, strict=True):
-            links = self._links(each.skeleton)
-            labelled = labelled_links(links, known)
-            steps += sum(len(labelled[name]) for name in labelled if "next action" in name)
-            # A pair with an unlabelled member would keep the other from teaching anything.
-            links |= {name: labelled[name] for name in links.keys() & {"pair"}}
-            graphs.append(learnt.graph(links, each.skeleton))
-        if self._dynamic and not steps:
-            raise ValueError(
-                "no subject is labelled in two successive rows within a second, so changes "
-                "cannot be learnt; label runs of frames, check fps, or use the static model"
-            )
-        # Where nobody ever had a neighbour, say, that table stays uniform and has no effect.
-        ChainGraph.fit_together(
-            graphs, states, keep_unseen=True, rng=self._seed, workers=self.workers
-        )
-        self._learnt = learnt
+        with reporting(progress) as advance:
+            self._learnt = self._learn(clips, advance)
         return self
 
     def predict(self, tracks: Any) -> Any:
-        """The `Activities` of a table, or a list of them for a list of tables.
+        """Label each frame as is likeliest, given the whole clip.
 
-        Each label is the likeliest for its frame, given the whole clip.
+        Parameters
+        ----------
+        tracks : table or list of tables
+            As for `fit`. Columns of labels are not read.
+
+        Returns
+        -------
+        Activities
+            For a list of tables, a list of them.
         """
         self._fitted()
         found = [self._infer(clip) for clip in self._read(tracks, labels=False)]
         return found[0] if is_table(tracks) else found
 
     def save(self, path: FilePath) -> None:
-        """Write the fitted model to a versioned .npz archive without pickle."""
+        """Write the fitted model to a versioned .npz archive without pickle.
+
+        Parameters
+        ----------
+        path : str or path
+            It is replaced in one step, so it is never left half written.
+        """
         learnt = self._fitted()
         layout, tables = learnt.parameters.pack()
         options = {
@@ -215,7 +207,21 @@ class ActivityModel:
 
     @classmethod
     def load(cls, path: FilePath) -> ActivityModel:
-        """Read what `save` wrote."""
+        """Read what `save` wrote.
+
+        Parameters
+        ----------
+        path : str or path
+
+        Returns
+        -------
+        ActivityModel
+
+        Raises
+        ------
+        ValueError
+            If the file is damaged, holds something else, or is from a later version.
+        """
 
         def build(header: Header, arrays: Arrays) -> ActivityModel:
             actions, activities = header["actions"], header["activities"]
@@ -259,22 +265,76 @@ class ActivityModel:
                 raise type(error)(f"at index {index}: {error}") from None
         return clips
 
+    def _learn(self, clips: list[Clip], advance: Advance) -> _Learnt:
+        actions = in_order(label for clip in clips for label in clip.actions.values)
+        activities = in_order(
+            label for clip in clips if clip.activities for label in clip.activities.values
+        )
+        for column, labels, least in (
+            (self._layout.action, actions, 2),
+            (self._layout.activity, activities, int(self._known_groups)),
+        ):
+            if not least <= len(labels) <= MOST_LABELS:
+                raise ValueError(
+                    f"the column {column!r} has {len(labels)} different labels; "
+                    f"it needs {least} to {MOST_LABELS}"
+                )
+        observed = [self._observe(clip) for clip in clips]
+        states = [each.states(actions, activities) for each in observed]
+        measurements = self._fit_measurements(
+            observed, states, (len(actions), len(activities) + 1), part_of(advance, 0.1, 0.8)
+        )
+        learnt = _Learnt(actions, activities, measurements, Parameters())
+        graphs, steps = [], 0
+        for each, known in zip(observed, states, strict=True):
+            links = self._links(each.skeleton)
+            labelled = labelled_links(links, known)
+            steps += sum(len(labelled[name]) for name in labelled if "next action" in name)
+            # A pair with an unlabelled member would keep the other from teaching anything.
+            links |= {name: labelled[name] for name in links.keys() & {"pair"}}
+            graphs.append(learnt.graph(links, each.skeleton))
+        if self._dynamic and not steps:
+            raise ValueError(
+                "no subject is labelled in two successive rows within a second, so changes "
+                "cannot be learnt; label runs of frames, check fps, or use the static model"
+            )
+        # Where nobody ever had a neighbour, say, that table stays uniform and has no effect.
+        ChainGraph.fit_together(
+            graphs,
+            states,
+            keep_unseen=True,
+            rng=self._seed,
+            workers=self.workers,
+            progress=part_of(advance, 0.8, 1),
+        )
+        return learnt
+
     def _observe(self, clip: Clip) -> Observed:
         return Observed(clip, self._fps, self._known_groups)
 
     def _fit_measurements(
-        self, observed: list[Observed], states: list[dict[str, Any]], *counts: int
+        self,
+        observed: list[Observed],
+        states: list[dict[str, Any]],
+        counts: tuple[int, int],
+        advance: Advance,
     ) -> dict[str, Measurement]:
         # Frames are many but alike, so it is the tracks that set the regularisation.
         examples = sum(int(each.tracks.track[-1]) + 1 for each in observed)
         measurements = {}
-        for (kind, balance), count in zip(BALANCE.items(), counts, strict=True):
+        for index, (kind, balance) in enumerate(BALANCE.items()):
             rows = np.vstack([each.features[kind] for each in observed])
             targets = np.concatenate([each[kind] for each in states])
             if kind == "activity" and self._known_groups:
                 targets[targets == 0] = -1
             measurements[kind] = Measurement.fit(
-                rows, targets, count, balance=balance, examples=examples, seed=self._seed
+                rows,
+                targets,
+                counts[index],
+                balance=balance,
+                examples=examples,
+                seed=self._seed,
+                advance=part_of(advance, index / 2, (index + 1) / 2),
             )
         return measurements
 

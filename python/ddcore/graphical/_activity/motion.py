@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from .table import Clip, Floats, Indices
+from .cells import Floats, Indices
+from .table import Clip
 
 WINDOWS = (0.12, 0.25, 0.5, 1.0, 2.0)
 """How far before and after a frame motion is measured."""

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .cells import Indices
 from .graph import Skeleton
 from .motion import Tracks, describe_subjects
 from .parties import describe_parties, find_parties
-from .table import Clip, Indices
+from .table import Clip
 
 _STRETCH, _OVERLAP = 3000, 500
 """In frames. A junction tree of a whole recording would not fit, and loopy inference is worse."""

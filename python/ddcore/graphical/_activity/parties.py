@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .cells import Floats, Indices
 from .motion import WINDOWS, Tracks, compress, mean_by, pace
-from .table import Clip, Floats, Indices
+from .table import Clip
 
 _REACH = 3.0
 """Subjects further apart than this many diagonals of their boxes are no neighbours."""

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .cells import Floats, Indices
 from .parties import Parties
-from .table import Clip, Floats, Indices
+from .table import Clip
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,6 +56,10 @@ class Activities:
             The subjects to show, at most 200. By default, the 40 that are seen longest.
         title : str
             Shown above the bars.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
         """
         from .timeline import draw_timeline
 

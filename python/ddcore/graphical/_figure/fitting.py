@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ... import _core
 from ..._archive import Arrays
+from ..._progress import Advance, part_of
 from ..._supervised.classifiers import fit_contours, fit_perceptron
 from ..._supervised.examples import Examples, View
 from .._chain_graph import ChainGraph
@@ -17,8 +18,6 @@ from .._parameters import Parameters
 from .._variables import listing
 from . import graph, weights
 from .powers import first_messages, fit_powers
-
-Advance: TypeAlias = Callable[[float], None]
 
 _FOLDS = 4
 """The first classifier is a committee, each of whose members is kept from a part of the images."""
@@ -32,16 +31,14 @@ _STRONGEST_LINK = 1.5
 
 def fit(examples: Examples, advance: Advance) -> tuple[NDArray[Any], Arrays]:
     """The classes, and all other arrays of the model."""
-
-    def between(start: float, end: float) -> Advance:
-        return lambda share: advance(start + (end - start) * share)
-
-    rows, drawn, owners = _draw(examples, lambda _: None, examples.rows_a_view, between(0, 0.2))
+    rows, drawn, owners = _draw(
+        examples, lambda _: None, examples.rows_a_view, part_of(advance, 0, 0.2)
+    )
     classes, targets = np.unique(drawn, return_inverse=True)
     _check_classes(classes, examples.ignore)
     # It is the images that are few, not the rows, so they set the regularisation.
     penalty, seed = min(2 / len(examples), 1.0), examples.seed
-    members = _fit_committee(rows, targets, owners, penalty, seed, between(0.2, 0.6))
+    members = _fit_committee(rows, targets, owners, penalty, seed, part_of(advance, 0.2, 0.6))
     del rows
 
     # The rest must learn how far to trust guesses at images that are new.
@@ -49,7 +46,7 @@ def fit(examples: Examples, advance: Advance) -> tuple[NDArray[Any], Arrays]:
         return members[index % len(members)]
 
     count = examples.rows_a_view // -(-len(classes) // 8)
-    rows, drawn, _ = _draw(examples, stranger, count, between(0.6, 0.8))
+    rows, drawn, _ = _draw(examples, stranger, count, part_of(advance, 0.6, 0.8))
     if len(members) == 1:
         # Guesses at the very images that were learnt from would make their layout look certain.
         placeless, depth = _core.FIGURE_CONTEXT
@@ -67,7 +64,7 @@ def fit(examples: Examples, advance: Advance) -> tuple[NDArray[Any], Arrays]:
         return messages[known], classes.searchsorted(truth[known]), structure["areas"][known]
 
     chosen = _spread(labelled, _POWER_IMAGES).tolist()
-    messages, truths, areas = _joined(examples.visit(hear, between(0.9, 1), chosen))
+    messages, truths, areas = _joined(examples.visit(hear, part_of(advance, 0.9, 1), chosen))
     arrays["powers"] = fit_powers(messages, truths, areas, len(labelled))
     return classes, arrays | _named("looks_", _mean_of(members))
 

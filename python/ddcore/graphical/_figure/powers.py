@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import optimize, sparse, special
+from scipy import sparse, special
 
 from ..._archive import Arrays
+from ..._optimising import minimise
 
 _USUAL = np.array([0.7, 0.4, 0.3, 0.05])
 _PULL = 0.1
@@ -55,5 +56,4 @@ def fit_powers(
         value = shares @ totals - of_truth @ powers + pull * away @ away
         return value, expected - of_truth + 2 * pull * away
 
-    bounds = [(0.2, 1.0)] + [(0.0, 1.0)] * 3
-    return np.asarray(optimize.minimize(loss, _USUAL, jac=True, bounds=bounds).x)
+    return minimise("FigureGround.fit", loss, _USUAL, bounds=[(0.2, 1.0)] + [(0.0, 1.0)] * 3)
