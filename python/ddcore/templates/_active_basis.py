@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from .._archive import Arrays, Format, Header
 from .._core import Grey
-from .._files import FilePath
 from .._job import start_job
 from ._checks import check_elements, check_fitted, check_shift
 from ._crops import read_crops
@@ -22,8 +21,6 @@ from ._unaligned import learn_unaligned
 
 if TYPE_CHECKING:
     from typing_extensions import Self
-
-_FORMAT = Format("ActiveBasis", 1, TEMPLATE_ARRAYS)
 
 
 class ActiveBasis(StillModel):
@@ -59,6 +56,8 @@ class ActiveBasis(StillModel):
     >>> np.allclose(found.bbox, (10, 50, 58, 98), atol=4)
     True
     """
+
+    _format = Format("ActiveBasis", 1, TEMPLATE_ARRAYS)
 
     def __init__(
         self, n_elements: int = 50, *, shift: int = CELL * SHIFT, scoring: str = "likelihood"
@@ -214,26 +213,8 @@ class ActiveBasis(StillModel):
         """
         return detect([self], image, scales=scales, mirror=mirror, **options)
 
-    def save(self, path: FilePath) -> None:
-        """Writes the template to a file, without pickle.
-
-        Parameters
-        ----------
-        path : str or path
-            The file, by convention ending in ``.npz``.
-        """
-        _FORMAT.save(path, {"n_elements": self.n_elements}, pack([self._template]))
-
-    @classmethod
-    def load(cls, path: FilePath) -> Self:
-        """Reads what `save` wrote.
-
-        Parameters
-        ----------
-        path : str or path
-            The file. A damaged one, or one of another kind, raises ValueError.
-        """
-        return _FORMAT.load(path, cls._from_saved)
+    def _to_saved(self) -> tuple[Header, Arrays]:
+        return {"n_elements": self.n_elements}, pack([self._template])
 
     @classmethod
     def _from_saved(cls, header: Header, arrays: Arrays) -> Self:

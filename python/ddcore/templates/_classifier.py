@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike, NDArray
 from .._archive import Arrays, Format, Header
 from .._checks import check_workers
 from .._core import Grey
-from .._files import FilePath
 from .._job import start_job
 from .._options import draw_seed
 from ._active_basis import ActiveBasis
@@ -24,7 +23,7 @@ from ._crops import median_size, scaled
 from ._evidence import draw_evidence
 from ._layer import Layer, Plan
 from ._maps import filter_greys, shrunk
-from ._saving import TEMPLATE_ARRAYS, pack, unpack
+from ._saving import TEMPLATE_ARRAYS, Saved, pack, unpack
 from ._template import Template, shared_sketch
 from ._votes import LEAST_WORDS, Voters, split, width
 from ._words import SCORING, SHIFT, usable_greys
@@ -33,7 +32,6 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 
-_FORMAT = Format("Classifier", 1, TEMPLATE_ARRAYS | {"votes": ("float32", ("classes", "features"))})
 _MOST_WORDS = 10_000
 _KEPT_PIXELS = 192 * 192
 _BATCH = 64
@@ -44,7 +42,7 @@ _SHARPNESS = 7.0
 """From scores to log-probabilities."""
 
 
-class Classifier:
+class Classifier(Saved):
     """Tells classes of cropped objects apart, by active basis templates of their parts.
 
     Small templates, or words, are sketched from the training images. Each is matched in every
@@ -70,6 +68,10 @@ class Classifier:
     >>> model.predict([kite < 22, square < 20]).tolist()
     ['kite', 'square']
     """
+
+    _format = Format(
+        "Classifier", 1, TEMPLATE_ARRAYS | {"votes": ("float32", ("classes", "features"))}
+    )
 
     def __init__(self, n_words: int = 600, *, mirror: bool = True, rng: Any = 0) -> None:
         self.n_words = check_up_to("n_words", n_words, _MOST_WORDS, LEAST_WORDS)
@@ -253,14 +255,7 @@ class Classifier:
         [grey] = _small_greys([image], channel_axis, 1)
         return draw_evidence(voters.layers[-1], own, grey, check_zoom(zoom))
 
-    def save(self, path: FilePath) -> None:
-        """Writes the classifier to a file, without pickle.
-
-        Parameters
-        ----------
-        path : str or path
-            The file, by convention ending in ``.npz``.
-        """
+    def _to_saved(self) -> tuple[Header, Arrays]:
         classes, voters, wholes = self._fitted
         layers = voters.layers
         header = {
@@ -271,18 +266,7 @@ class Classifier:
             "seed": self._seed,
         }
         words = [word for layer in layers for word in layer.words]
-        _FORMAT.save(path, header, pack(words + wholes) | {"votes": voters.votes})
-
-    @classmethod
-    def load(cls, path: FilePath) -> Self:
-        """Reads what `save` wrote.
-
-        Parameters
-        ----------
-        path : str or path
-            The file. A damaged one, or one of another kind, raises ValueError.
-        """
-        return _FORMAT.load(path, cls._from_saved)
+        return header, pack(words + wholes) | {"votes": voters.votes}
 
     @classmethod
     def _from_saved(cls, header: Header, arrays: Arrays) -> Self:

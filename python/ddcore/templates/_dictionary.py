@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 from .._archive import Arrays, Format, Header
 from .._checks import check_count, check_workers
 from .._core import Filtered, Grey
-from .._files import FilePath
 from .._job import start_job
 from .._options import draw_seed
 from ._active_basis import ActiveBasis
@@ -25,7 +24,7 @@ from ._checks import (
 )
 from ._crops import check_enough
 from ._maps import CELL, filter_greys
-from ._saving import TEMPLATE_ARRAYS, pack, unpack
+from ._saving import TEMPLATE_ARRAYS, Saved, pack, unpack
 from ._sketch import draw_sheet
 from ._template import Template, best_matches, shared_sketch
 from ._words import NO_EDGES, SCORING, SHIFT, draw_patches, usable_greys
@@ -33,7 +32,6 @@ from ._words import NO_EDGES, SCORING, SHIFT, draw_patches, usable_greys
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-_FORMAT = Format("Dictionary", 1, TEMPLATE_ARRAYS)
 _MOST_WORDS = 1000
 _LARGEST = 96
 _PATCHES_A_WORD = 30
@@ -44,7 +42,7 @@ _ROUNDS = 6
 _LEAST_MEMBERS = 3
 
 
-class Dictionary:
+class Dictionary(Saved):
     """Small templates, or words, that between them sketch the patches of a set of images.
 
     The patches are clustered by K-means: each goes to the word that fits it best, at its best
@@ -69,6 +67,8 @@ class Dictionary:
     >>> Dictionary(4, size=24).fit([rings]).transform([rings, rings[:40]]).shape
     (2, 4)
     """
+
+    _format = Format("Dictionary", 1, TEMPLATE_ARRAYS)
 
     def __init__(
         self, n_words: int = 32, size: int = 32, *, n_elements: int | None = None, rng: Any = 0
@@ -205,27 +205,9 @@ class Dictionary:
         columns = min(check_count("columns", columns), len(self._words))
         return draw_sheet(self._words, columns, check_zoom(zoom))
 
-    def save(self, path: FilePath) -> None:
-        """Writes the dictionary to a file, without pickle.
-
-        Parameters
-        ----------
-        path : str or path
-            The file, by convention ending in ``.npz``.
-        """
+    def _to_saved(self) -> tuple[Header, Arrays]:
         header = {"n_elements": self.n_elements, "seed": self._seed}
-        _FORMAT.save(path, header, pack(self._words))
-
-    @classmethod
-    def load(cls, path: FilePath) -> Self:
-        """Reads what `save` wrote.
-
-        Parameters
-        ----------
-        path : str or path
-            The file. A damaged one, or one of another kind, raises ValueError.
-        """
-        return _FORMAT.load(path, cls._from_saved)
+        return header, pack(self._words)
 
     @classmethod
     def _from_saved(cls, header: Header, arrays: Arrays) -> Self:

@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike, NDArray
 from .._archive import Arrays, Format, Header
 from .._checks import check_count, check_indices, check_workers
 from .._extras import needs_extra
-from .._files import FilePath
 from .._job import start_job
 from .._options import draw_seed
 from ._active_basis import ActiveBasis, detect
@@ -22,30 +21,19 @@ from ._clustering import METHODS, Clusters, cluster, joint_elements
 from ._crops import IN_GROUPS, check_size, read_crops
 from ._detection import Detection
 from ._maps import CELL, SHIFT, each_grey, filter_greys, read_grey
-from ._saving import TEMPLATE_ARRAYS, pack, unpack
+from ._saving import TEMPLATE_ARRAYS, Saved, pack, unpack
 from ._template import score_matrix
 
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-_FORMAT = Format(
-    "Mixture",
-    1,
-    TEMPLATE_ARRAYS
-    | {
-        "weights": ("float64", ("templates",)),
-        "slopes": ("float64", ("joint", "templates")),
-        "offsets": ("float64", ("templates",)),
-        "labels": ("int64", ("images",)),
-    },
-)
 _SAVED = "method", "n_elements", "size", "starts"
 _MOST_TEMPLATES = 1000
 _BATCH = 256
 """The images whose maps are held at once, in prediction."""
 
 
-class Mixture:
+class Mixture(Saved):
     """Sorts unlabelled crops into clusters, and learns a template of each.
 
     Parameters
@@ -77,6 +65,18 @@ class Mixture:
     >>> (labels == labels[0]).tolist()
     [True, True, True, False, False, False]
     """
+
+    _format = Format(
+        "Mixture",
+        1,
+        TEMPLATE_ARRAYS
+        | {
+            "weights": ("float64", ("templates",)),
+            "slopes": ("float64", ("joint", "templates")),
+            "offsets": ("float64", ("templates",)),
+            "labels": ("int64", ("images",)),
+        },
+    )
 
     def __init__(
         self,
@@ -275,29 +275,11 @@ class Mixture:
         """
         return detect(self.templates, image, **options)
 
-    def save(self, path: FilePath) -> None:
-        """Writes the mixture to a file, without pickle.
-
-        Parameters
-        ----------
-        path : str or path
-            The file, by convention ending in ``.npz``.
-        """
+    def _to_saved(self) -> tuple[Header, Arrays]:
         clusters, labels = self._fitted
         arrays = pack(clusters.templates) | {"labels": labels.astype(np.int64)}
         header = {name: getattr(self, name) for name in _SAVED} | {"seed": self._seed}
-        _FORMAT.save(path, header, arrays | vars(clusters))
-
-    @classmethod
-    def load(cls, path: FilePath) -> Self:
-        """Reads what `save` wrote.
-
-        Parameters
-        ----------
-        path : str or path
-            The file. A damaged one, or one of another kind, raises ValueError.
-        """
-        return _FORMAT.load(path, cls._from_saved)
+        return header, arrays | vars(clusters)
 
     @classmethod
     def _from_saved(cls, header: Header, arrays: Arrays) -> Self:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,11 +11,12 @@ from .._core import Grey
 from ._checks import check_zoom
 from ._detection import Detection
 from ._maps import read_grey
+from ._saving import Saved
 from ._sketch import draw_strokes
 from ._template import Template
 
 
-class TemplateModel(ABC):
+class TemplateModel(Saved):
     """Lengths are in the examples' own pixels, even if they were reduced for learning."""
 
     @property

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _core
 from .._archive import Arrays, Format, Header
 from .._checks import check_amount, check_workers
-from .._files import FilePath
 from .._job import Job, start_job
 from ._checks import (
     check_elements,
@@ -32,7 +31,6 @@ from ._template import Template, shared_sketch
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-_FORMAT = Format("MovingTemplate", 1, TEMPLATE_ARRAYS | {"velocities": ("float64", ("clips", 2))})
 _SAVED = "n_elements", "max_speed", "still"
 _MOST_SPEED = 64
 _HEADROOM = 1.5
@@ -81,6 +79,10 @@ class MovingTemplate(TemplateModel):
     >>> np.allclose(template.detect(clip[::-1])[0].velocity, (0, -8), atol=1)
     True
     """
+
+    _format = Format(
+        "MovingTemplate", 1, TEMPLATE_ARRAYS | {"velocities": ("float64", ("clips", 2))}
+    )
 
     def __init__(
         self,
@@ -298,27 +300,9 @@ class MovingTemplate(TemplateModel):
             return self._at_rest(zoom)
         return self._best(frames, channel_axis, workers).sketch(zoom=zoom)
 
-    def save(self, path: FilePath) -> None:
-        """Writes the template to a file, without pickle.
-
-        Parameters
-        ----------
-        path : str or path
-            The file, by convention ending in ``.npz``.
-        """
+    def _to_saved(self) -> tuple[Header, Arrays]:
         header = {name: getattr(self, name) for name in _SAVED} | {"searched_speed": self._searched}
-        _FORMAT.save(path, header, pack([self._template]) | {"velocities": self._velocities})
-
-    @classmethod
-    def load(cls, path: FilePath) -> Self:
-        """Reads what `save` wrote.
-
-        Parameters
-        ----------
-        path : str or path
-            The file. A damaged one, or one of another kind, raises ValueError.
-        """
-        return _FORMAT.load(path, cls._from_saved)
+        return header, pack([self._template]) | {"velocities": self._velocities}
 
     @classmethod
     def _from_saved(cls, header: Header, arrays: Arrays) -> Self:

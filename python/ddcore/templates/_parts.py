@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _core
 from .._archive import Arrays, Format, Header
 from .._checks import check_amount, check_count, check_workers
-from .._files import FilePath
 from .._job import start_job
 from ._checks import check_elements, check_extent, check_fitted, check_shift
 from ._crops import read_crops
@@ -26,7 +25,6 @@ from ._template import Template, joined
 if TYPE_CHECKING:
     from typing_extensions import Self
 
-_FORMAT = Format("PartTemplate", 1, TEMPLATE_ARRAYS)
 _SAVED = "n_elements", "n_parts", "reach", "stiffness"
 _MOST_PARTS = 32
 _MOST_REACH = 256
@@ -76,6 +74,8 @@ class PartTemplate(StillModel):
     >>> np.allclose(right.centre[1] - left.centre[1], 64, atol=6)
     True
     """
+
+    _format = Format("PartTemplate", 1, TEMPLATE_ARRAYS)
 
     def __init__(
         self,
@@ -216,26 +216,8 @@ class PartTemplate(StillModel):
     def _best(self, image: _core.Grey, workers: int | None) -> Detection:
         return self._search(image, best_only(self._parts[0], image.size), workers)[0]
 
-    def save(self, path: FilePath) -> None:
-        """Writes the template to a file, without pickle.
-
-        Parameters
-        ----------
-        path : str or path
-            The file, by convention ending in ``.npz``.
-        """
-        _FORMAT.save(path, {name: getattr(self, name) for name in _SAVED}, pack(self._parts))
-
-    @classmethod
-    def load(cls, path: FilePath) -> Self:
-        """Reads what `save` wrote.
-
-        Parameters
-        ----------
-        path : str or path
-            The file. A damaged one, or one of another kind, raises ValueError.
-        """
-        return _FORMAT.load(path, cls._from_saved)
+    def _to_saved(self) -> tuple[Header, Arrays]:
+        return {name: getattr(self, name) for name in _SAVED}, pack(self._parts)
 
     @classmethod
     def _from_saved(cls, header: Header, arrays: Arrays) -> Self:

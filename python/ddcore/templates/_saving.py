@@ -1,14 +1,20 @@
-"""Any number of templates as the arrays of a saved file."""
+"""Saving and loading, with any number of templates as the arrays of a file."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from .._archive import Arrays
+from .._archive import Arrays, Format, Header
+from .._files import FilePath
 from ._template import Template
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 TEMPLATE_ARRAYS: dict[str, tuple[str, tuple[str | int, ...]]] = {
     "windows": ("int64", ("templates", 6)),
@@ -19,6 +25,41 @@ TEMPLATE_ARRAYS: dict[str, tuple[str, tuple[str | int, ...]]] = {
 }
 """For a `Format`. A window is a size, a full size, a shift, and whether scores are correlations."""
 _LONGEST_SIDE = 2**31
+
+
+class Saved(ABC):
+    """Something that has a saved form."""
+
+    _format: ClassVar[Format]
+
+    def save(self, path: FilePath) -> None:
+        """Writes it to a file, without pickle.
+
+        Parameters
+        ----------
+        path : str or path
+            The file, by convention ending in ``.npz``.
+        """
+        self._format.save(path, *self._to_saved())
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """Reads what `save` wrote.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. A damaged one, or one of another kind, raises ValueError.
+        """
+        return cls._format.load(path, cls._from_saved)
+
+    @abstractmethod
+    def _to_saved(self) -> tuple[Header, Arrays]: ...
+
+    @classmethod
+    @abstractmethod
+    def _from_saved(cls, header: Header, arrays: Arrays) -> Self:
+        """It raises ValueError if they do not fit together."""
 
 
 def pack(templates: Sequence[Template]) -> Arrays:

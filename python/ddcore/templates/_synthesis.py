@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,12 +13,15 @@ from numpy.typing import ArrayLike, NDArray
 from .. import _core
 from .._archive import Arrays, Format, Header
 from .._checks import check_count, check_number
-from .._files import FilePath
 from .._job import start_job
 from .._pixels import check_size, prepare_pixels
 from ._checks import check_flag, check_list, check_shift, check_sides, check_up_to, check_zoom
 from ._maps import CELL, ORIENTATIONS
+from ._saving import Saved
 from ._sketch import draw_strokes
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 _ARRAYS: dict[str, tuple[str, tuple[str | int, ...]]] = {
     "wavelets": ("int64", ("n", 4)),
@@ -26,7 +29,6 @@ _ARRAYS: dict[str, tuple[str, tuple[str | int, ...]]] = {
     "coefficients": ("float64", ("n", 2)),
     "explained": ("float64", ("n",)),
 }
-_FORMAT = Format("Synthesis", 1, _ARRAYS)
 _MOST_ELEMENTS = 1_000_000
 _DRAWN_SCALES = (1.0, 2.0)
 """Coarser elements are shading rather than edges, and their bars would hide the rest."""
@@ -34,7 +36,7 @@ _FAINTEST_DRAWN = 0.2
 
 
 @dataclass(frozen=True, eq=False)
-class Synthesis:
+class Synthesis(Saved):
     """An image as its mean plus a sum of elements, in the order in which they were chosen.
 
     Attributes
@@ -49,6 +51,8 @@ class Synthesis:
     explained : (n,) ndarray
         The share of the image's variance that the elements up to each one explain.
     """
+
+    _format = Format("Synthesis", 1, _ARRAYS)
 
     shape: tuple[int, int]
     mean: float
@@ -105,30 +109,12 @@ class Synthesis:
             np.minimum(picture, draw_strokes(self.shape, bars, scale, zoom, 1.0), out=picture)
         return picture
 
-    def save(self, path: FilePath) -> None:
-        """Writes the elements to a file, without pickle.
-
-        Parameters
-        ----------
-        path : str or path
-            The file, by convention ending in ``.npz``.
-        """
+    def _to_saved(self) -> tuple[Header, Arrays]:
         arrays = {name.lstrip("_"): value for name, value in vars(self).items()}
-        _FORMAT.save(path, {"shape": self.shape, "mean": self.mean}, arrays)
+        return {"shape": self.shape, "mean": self.mean}, arrays
 
     @classmethod
-    def load(cls, path: FilePath) -> Synthesis:
-        """Reads what `save` wrote.
-
-        Parameters
-        ----------
-        path : str or path
-            The file. A damaged one, or one of another kind, raises ValueError.
-        """
-        return _FORMAT.load(path, cls._from_saved)
-
-    @classmethod
-    def _from_saved(cls, header: Header, arrays: Arrays) -> Synthesis:
+    def _from_saved(cls, header: Header, arrays: Arrays) -> Self:
         height, width = (check_count("shape", side) for side in header["shape"])
         check_size(height, width)
         names = "coefficients", "explained", "wavelets", "shared"

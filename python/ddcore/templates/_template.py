@@ -59,10 +59,8 @@ class Template:
 
     @property
     def parts(self) -> _core._TemplateParts:
-        places = np.stack([self.rows, self.columns, self.orientations], 1).astype(
-            np.int64, order="C"
-        )
-        weights = np.stack([self.weights, self.log_z], 1).astype(np.float32, order="C")
+        places = np.array([self.rows, self.columns, self.orientations], np.int64).T.copy()
+        weights = np.array([self.weights, self.log_z], np.float32).T.copy()
         return self.size, self.shift, self.scoring == "correlation", places, weights
 
     @cached_property
