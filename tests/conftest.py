@@ -76,3 +76,4 @@ def quick_fit(monkeypatch):
     pytest.importorskip("sklearn")
     monkeypatch.setattr("ddcore._supervised.examples._MOST_ROWS", 100)
     monkeypatch.setattr("ddcore._supervised.classifiers._LEAST_ROWS", 8000)
+    monkeypatch.setattr("ddcore.scene._labeler._THOROUGHNESS", 1)

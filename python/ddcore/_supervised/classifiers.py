@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -34,6 +35,7 @@ def fit_perceptron(
     penalty: float,
     seed: int,
     units: int = 128,
+    thoroughness: float = 1.0,
     advance: Callable[[float], None] = lambda _: None,
 ) -> Arrays:
     """One hidden layer, from a row to the scores of the classes present. It overwrites `rows`."""
@@ -42,7 +44,7 @@ def fit_perceptron(
         (units,),
         alpha=penalty,
         batch_size=min(256, len(rows)),
-        max_iter=min(-(-_LEAST_ROWS // len(rows)), 50),
+        max_iter=min(math.ceil(thoroughness * _LEAST_ROWS / len(rows)), 50),
         warm_start=True,
         random_state=seed % 2**32,
     )

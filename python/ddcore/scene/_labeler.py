@@ -38,6 +38,8 @@ _FORMAT = Format(
     },
 )
 _WEIGHTS = {"atoms": 0.7, "region": 4e-4, "border": 0.003, "neighbours": 0.007}
+_THOROUGHNESS = 0.3
+"""On a few images, more passes over their rows take longer and label no better."""
 _DESCRIBING = 0.75
 """The share of the time of fitting that goes into describing the images."""
 
@@ -126,6 +128,7 @@ class SceneLabeler(Labeler):
                 targets,
                 penalty=usual_penalty(len(examples)),
                 seed=self._seed,
+                thoroughness=_THOROUGHNESS,
                 advance=part_of(advance, _DESCRIBING, 1),
             )
         sides = np.searchsorted(classes, rows["sides"])
