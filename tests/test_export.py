@@ -7,6 +7,7 @@ import imagecodecs
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from PIL import Image
 
 from ddcore import export, read_image, segment
 from ddcore._files import write_atomically
@@ -35,6 +36,15 @@ def test_libpng_reads_our_pictures(tmp_path, monkeypatch, dtype, shape):
     picture = np.random.default_rng(0).integers(2**16, size=shape).astype(dtype)[:, ::-1]
     export.write_picture(tmp_path / "a.png", picture)
     assert_array_equal(imagecodecs.png_decode((tmp_path / "a.png").read_bytes()), picture)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (7, 1), (7, 3), (7, 30)])
+def test_libtiff_reads_our_maps(tmp_path, monkeypatch, shape):
+    monkeypatch.setattr("ddcore._formats.tiff._STRIP_BYTES", 40)
+    values = np.random.default_rng(0).random(shape[::-1], np.float32).T
+    export.write_probability(tmp_path / "a.tif", values)
+    with Image.open(tmp_path / "a.tif") as picture:
+        assert_array_equal(picture, values)
 
 
 def test_a_mask_is_written_in_black_and_white(tmp_path):

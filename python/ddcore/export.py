@@ -225,17 +225,10 @@ def _rows(segmentation: Segmentation) -> list[dict[str, Any]]:
 
 
 def _write_tiff(path: FilePath, values: NDArray[Any], tags: list[Any]) -> None:
-    import tifffile
+    from ._formats.tiff import write_plane
 
     with write_atomically(path) as file:
-        tifffile.imwrite(
-            file,
-            values,
-            compression="zlib",
-            compressionargs={"level": 1},
-            extratags=tags,
-            metadata=None,
-        )
+        write_plane(file, values, tags)
 
 
 def _geo_tags(path: FilePath | None) -> list[Any]:

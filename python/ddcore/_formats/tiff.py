@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import Any, BinaryIO
 from xml.etree import ElementTree
 
 import numpy as np
@@ -19,6 +19,7 @@ NODATA_TAG = 42113
 # Pixel scale, tie points, transformation, the three of the key directory, and RPC coefficients.
 _GEO_TAGS = (33550, 33922, 34264, 34735, 34736, 34737, 50844)
 _RENDERED_BY_PILLOW = (PHOTOMETRIC.SEPARATED, PHOTOMETRIC.CIELAB, PHOTOMETRIC.YCBCR)
+_STRIP_BYTES = 2**18
 _ALPHAS = (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA)
 
 
@@ -53,6 +54,28 @@ def read_tiff(path: FilePath) -> NDArray[Any]:
         # Map coordinates refer to the pixels as they are stored.
         orientation = 1 if _geo_tags(page) else page.tags.valueof("Orientation")
         return assemble(_as_shown(bands, page), hidden, orientation)
+
+
+def write_plane(file: BinaryIO, values: NDArray[Any], tags: list[Any]) -> None:
+    """Writes a 2-D array of labels or probabilities, with tags as `read_geo_tags` gives them."""
+    from imagecodecs import zlibng_encode
+
+    # On long runs of one value, zlib-ng is several times as fast as tifffile's own choice.
+    rows = max(1, _STRIP_BYTES // values[0].nbytes)
+    starts = range(0, len(values), rows)
+    strips: Any = (
+        zlibng_encode(values[start : start + rows].tobytes(), level=2) for start in starts
+    )
+    tifffile.imwrite(
+        file,
+        strips,
+        shape=values.shape,
+        dtype=values.dtype,
+        rowsperstrip=rows,
+        compression="zlib",
+        extratags=tags,
+        metadata=None,
+    )
 
 
 def read_geo_tags(path: FilePath) -> list[Any]:
