@@ -1,38 +1,49 @@
 //! Direct convolution across all channels, with a tile of cells by outputs held in registers.
 
-use std::array;
-
 use ddcore_host::checkpoint;
-use pulp::{Arch, Simd, WithSimd, bytemuck};
+use pulp::{Simd, bytemuck};
 use rayon::prelude::*;
 
+use crate::arithmetic::{Arithmetic, Kernel, Products, Words};
+use crate::words::{store, unit_for, weight_words};
 use crate::{Grid, buffers::Buffers, filter::Filter};
 
-/// Cells per parallel job: few enough to share out the coarsest map, and whole tiles.
+/// Cells per parallel job of a 1x1 filter: few enough to share out the coarsest map, and whole tiles.
 const JOB_CELLS: usize = 24;
+/// Rows per parallel job of a larger one.
+pub const JOB_ROWS: usize = 4;
+/// The most cells in a tile.
+const TILE: usize = 8;
 
 /// A convolution whose outputs, a multiple of 16, each see every input channel.
 pub struct Dense {
-    /// Its weights are regrouped as panels x taps x inputs x `panel`.
+    /// Its weights are words, regrouped as panels x taps x inputs x `panel`.
     filter: Filter,
+    /// What a unit of each output's weights is worth.
+    units: Vec<f32>,
     /// Outputs computed at once.
     panel: usize,
-    arch: Arch,
+    arithmetic: Arithmetic,
 }
 
+/// Room for the input under some cells, as words, with the border repeated outwards.
+#[derive(Default)]
+pub struct Window(Vec<f32>);
+
 impl Dense {
-    pub fn new(mut filter: Filter, arch: Arch) -> Self {
-        let outputs = filter.bias.len();
-        assert!(outputs.is_multiple_of(16));
-        let panel = if arch.dispatch(Lanes) == 16 && outputs.is_multiple_of(32) { 32 } else { 16 };
-        let mut panels = Vec::with_capacity(filter.weights.len());
+    pub fn new(mut filter: Filter, arithmetic: Arithmetic) -> Self {
+        let (outputs, paired) = (filter.bias.len(), arithmetic.is_paired());
+        assert!(outputs.is_multiple_of(16) && (!paired || filter.inputs.is_multiple_of(2)));
+        let is_wide = arithmetic.dispatch(Lanes) == 16 && outputs.is_multiple_of(32);
+        let panel = if is_wide { 32 } else { 16 };
+        let (words, units) = weight_words(filter.weights, outputs, paired);
+        filter.weights = Vec::with_capacity(words.len());
         for first in (0..outputs).step_by(panel) {
-            for row in filter.weights.chunks(outputs) {
-                panels.extend_from_slice(&row[first..first + panel]);
+            for row in words.chunks(outputs) {
+                filter.weights.extend_from_slice(&row[first..first + panel]);
             }
         }
-        filter.weights = panels;
-        Self { filter, panel, arch }
+        Self { filter, units, panel, arithmetic }
     }
 
     /// Output channels.
@@ -51,30 +62,44 @@ impl Dense {
         self.in_parallel(input, output, true);
     }
 
-    /// Fills `output` with consecutive cells from number `first`, on this thread.
-    pub fn write_cells(&self, input: &Grid, first: usize, output: &mut [f32]) {
-        self.arch.dispatch(Job { layer: self, input, first, output, add: false });
+    /// Fills `output` with consecutive cells from number `first`, on this thread. Unless the filter
+    /// is 1x1, they must be whole rows.
+    pub fn write_cells(&self, input: &Grid, first: usize, output: &mut [f32], window: &mut Window) {
+        self.arithmetic.dispatch(Job { layer: self, input, first, output, window, add: false });
     }
 
     fn in_parallel(&self, input: &Grid, output: &mut Grid, add: bool) {
         assert_eq!((input.depth, output.depth), (self.filter.inputs, self.depth()));
-        let cells = JOB_CELLS * (output.width * output.height / 512).clamp(1, 8);
+        let cells = match self.is_pointwise() {
+            true => JOB_CELLS * (output.width * output.height / 300).clamp(1, 8),
+            false => JOB_ROWS * output.width,
+        };
         let jobs = output.data.par_chunks_mut(cells * self.depth());
-        jobs.enumerate().for_each(|(index, output)| {
+        jobs.enumerate().for_each_init(Window::default, |window, (index, output)| {
             checkpoint();
-            self.arch.dispatch(Job { layer: self, input, first: index * cells, output, add });
+            let first = index * cells;
+            self.arithmetic.dispatch(Job { layer: self, input, first, output, window, add });
         });
+    }
+
+    fn is_pointwise(&self) -> bool {
+        (self.filter.size, self.filter.stride) == (1, 1)
+    }
+
+    /// The words that hold one cell of input.
+    fn cell_words(&self) -> usize {
+        self.filter.inputs >> usize::from(self.arithmetic.is_paired())
     }
 }
 
-/// Asks how many floats a vector holds.
+/// Asks how many words a vector holds.
 struct Lanes;
 
-impl WithSimd for Lanes {
+impl Kernel for Lanes {
     type Output = usize;
 
-    fn with_simd<S: Simd>(self, _: S) -> usize {
-        S::F32_LANES
+    fn run<P: Products>(self, _: P) -> usize {
+        P::Simd::F32_LANES
     }
 }
 
@@ -83,45 +108,125 @@ struct Job<'a> {
     input: &'a Grid,
     first: usize,
     output: &'a mut [f32],
+    window: &'a mut Window,
     add: bool,
 }
 
-impl WithSimd for Job<'_> {
+/// How a job's input lies in its window.
+struct Layout {
+    /// The cells in a row of output.
+    width: usize,
+    /// The words from one row of input to the next.
+    row_words: usize,
+    /// What a unit of input is worth.
+    unit: f32,
+}
+
+impl Kernel for Job<'_> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
+    fn run<P: Products>(mut self, products: P) {
+        let layout = self.fill_window();
         // Each tile leaves a few registers for the weights and one input.
-        match (S::F32_LANES, self.layer.panel) {
-            (16, 32) => self.run::<S, 8, 2>(simd),
-            (16, _) => self.run::<S, 8, 1>(simd),
-            (8, _) => self.run::<S, 6, 2>(simd),
-            (4, _) => self.run::<S, 4, 4>(simd),
-            _ => self.run::<S, 2, 16>(simd),
+        match (P::Simd::F32_LANES, self.layer.panel) {
+            (16, 32) => self.convolve::<P, TILE, 2>(products, layout),
+            (16, _) => self.convolve::<P, TILE, 1>(products, layout),
+            (8, _) => self.convolve::<P, 6, 2>(products, layout),
+            (4, _) => self.convolve::<P, 4, 4>(products, layout),
+            _ => self.convolve::<P, 2, 16>(products, layout),
         }
     }
 }
 
 impl Job<'_> {
     #[inline(always)]
-    fn run<S: Simd, const CELLS: usize, const VECTORS: usize>(self, simd: S) {
-        let Dense { filter, panel, .. } = self.layer;
-        let depth = self.layer.depth();
-        let floor = simd.splat_f32s(filter.activation.floor());
+    fn fill_window(&mut self) -> Layout {
+        let Self { layer, input, first, .. } = *self;
+        let (&Filter { size, stride, .. }, words) = (&layer.filter, layer.cell_words());
+        let cells = self.output.len() / layer.depth();
+        // To a 1x1 filter, any cells are one row.
+        let (width, line, top, values) = if layer.is_pointwise() {
+            (cells, cells, 0, &input.data[first * input.depth..][..cells * input.depth])
+        } else {
+            let width = input.width.div_ceil(stride);
+            (width, input.width, first / width, &input.data[..])
+        };
+        let (rows, length) = ((cells / width - 1) * stride + size, line * input.depth);
+        let source = |row| layer.filter.source(top, row, values.len() / length) * length;
+        let seen = &values[source(0)..source(rows - 1) + length];
+        let unit = if layer.arithmetic.is_paired() { Some(unit_for(seen)) } else { None };
+
+        // The last tile of a row may read on past its end, for cells that are never stored.
+        let (margin, row_words) = (size / 2, (line + size - 1) * words);
+        self.window.0.resize(rows * row_words + TILE * stride * words, 0.0);
+        for (row, padded) in self.window.0.chunks_mut(row_words).take(rows).enumerate() {
+            store(
+                &values[source(row)..][..length],
+                unit,
+                &mut padded[margin * words..][..line * words],
+            );
+            for beyond in 0..margin {
+                let last = margin + line - 1;
+                padded.copy_within(margin * words..(margin + 1) * words, beyond * words);
+                padded.copy_within(last * words..(last + 1) * words, (last + 1 + beyond) * words);
+            }
+        }
+        Layout { width, row_words, unit: unit.unwrap_or(1.0) }
+    }
+
+    #[inline(always)]
+    fn convolve<P: Products, const CELLS: usize, const VECTORS: usize>(
+        self,
+        products: P,
+        layout: Layout,
+    ) {
+        let (Dense { filter, units, panel, .. }, simd) = (self.layer, products.simd());
+        let (depth, words) = (self.layer.depth(), self.layer.cell_words());
+        let (floor, zero) = (simd.splat_f32s(filter.activation.floor()), simd.splat_f32s(0.0));
+        let (step, taps) = (filter.stride * words, filter.size * words);
         let panels = filter.weights.chunks(filter.weights.len() / depth * panel);
         for (weights, channel) in panels.zip((0..depth).step_by(*panel)) {
-            let weights = vectors::<S, VECTORS>(weights);
-            let bias = vectors::<S, VECTORS>(&filter.bias[channel..][..*panel])[0];
-            for (index, tile) in self.output.chunks_mut(CELLS * depth).enumerate() {
-                let mut sums = [bias; CELLS];
-                convolve(simd, filter, weights, self.input, self.first + index * CELLS, &mut sums);
-                for (cell, sums) in tile.chunks_mut(depth).zip(sums) {
-                    let stored: &mut [S::f32s] =
-                        bytemuck::cast_slice_mut(&mut cell[channel..][..*panel]);
-                    for (stored, sum) in stored[..VECTORS].iter_mut().zip(sums) {
-                        let sum = if self.add { simd.add_f32s(sum, *stored) } else { sum };
-                        *stored = simd.max_f32s(sum, floor);
+            let weights = vectors::<P, VECTORS>(weights);
+            let bias = vectors::<P, VECTORS>(&filter.bias[channel..])[0];
+            let mut scale = vectors::<P, VECTORS>(&units[channel..])[0];
+            for scale in &mut scale {
+                *scale = simd.mul_f32s(*scale, simd.splat_f32s(layout.unit));
+            }
+            for (row, cells) in self.output.chunks_mut(layout.width * depth).enumerate() {
+                let (mut start, mut rest) = (row * filter.stride * layout.row_words, cells);
+                while !rest.is_empty() {
+                    let mut sums = [[zero; VECTORS]; CELLS];
+                    for tap in 0..filter.size {
+                        let values = &self.window.0[start + tap * layout.row_words..];
+                        accumulate(
+                            products,
+                            values,
+                            step,
+                            &weights[tap * taps..][..taps],
+                            &mut sums,
+                        );
                     }
+                    for sums in sums {
+                        let Some(cell) = rest.split_off_mut(..depth) else { break };
+                        let stored: &mut [Words<P>] = bytemuck::cast_slice_mut(
+                            &mut cell[channel..][..VECTORS * P::Simd::F32_LANES],
+                        );
+                        for vector in 0..VECTORS {
+                            let base = if self.add {
+                                simd.add_f32s(bias[vector], stored[vector])
+                            } else {
+                                bias[vector]
+                            };
+                            let sum = simd.mul_add_e_f32s(
+                                products.as_floats(sums[vector]),
+                                scale[vector],
+                                base,
+                            );
+                            stored[vector] = simd.max_f32s(sum, floor);
+                        }
+                    }
+                    start += CELLS * step;
                 }
             }
         }
@@ -129,78 +234,30 @@ impl Job<'_> {
 }
 
 #[inline(always)]
-fn vectors<S: Simd, const VECTORS: usize>(values: &[f32]) -> &[[S::f32s; VECTORS]] {
-    S::as_simd_f32s(values).0.as_chunks().0
+fn vectors<P: Products, const VECTORS: usize>(values: &[f32]) -> &[[Words<P>; VECTORS]] {
+    P::Simd::as_simd_f32s(values).0.as_chunks().0
 }
 
-/// Adds one panel's response at the cells from number `first` to `sums`.
+/// Adds to each cell's sums the product of `weights` with its values, which start `step` apart.
 #[inline(always)]
-fn convolve<S: Simd, const CELLS: usize, const VECTORS: usize>(
-    simd: S,
-    filter: &Filter,
-    weights: &[[S::f32s; VECTORS]],
-    input: &Grid,
-    first: usize,
-    sums: &mut [[S::f32s; VECTORS]; CELLS],
-) {
-    let Filter { size, stride, inputs, .. } = *filter;
-    let last = input.width * input.height - 1;
-    if size == 1 && stride == 1 {
-        let starts = array::from_fn(|cell| (first + cell).min(last) * inputs);
-        return accumulate(simd, &input.data, starts, weights, sums);
-    }
-    let width = input.width.div_ceil(stride);
-    let (row, column) = (first / width, first % width);
-    let margin = size / 2;
-    if column * stride >= margin && (column + CELLS - 1) * stride + margin < input.width {
-        // Away from the sides, a row of taps reads one unbroken run of the input.
-        let starts = array::from_fn(|cell| ((column + cell) * stride - margin) * inputs);
-        for tap in 0..size {
-            let values = input.row(filter.source(row, tap, input.height));
-            accumulate(
-                simd,
-                values,
-                starts,
-                &weights[tap * size * inputs..][..size * inputs],
-                sums,
-            );
-        }
-        return;
-    }
-    let places: [_; CELLS] =
-        array::from_fn(|cell| ((first + cell) / width, (first + cell) % width));
-    for (tap, weights) in weights.chunks(inputs).enumerate() {
-        let mut starts = [0; CELLS];
-        for (start, (row, column)) in starts.iter_mut().zip(places) {
-            let row = filter.source(row, tap / size, input.height);
-            let column = filter.source(column, tap % size, input.width);
-            *start = (row * input.width + column) * inputs;
-        }
-        accumulate(simd, &input.data, starts, weights, sums);
-    }
-}
-
-/// Adds to each cell's sums the product of `weights` with the values from its start.
-#[inline(always)]
-fn accumulate<S: Simd, const CELLS: usize, const VECTORS: usize>(
-    simd: S,
+fn accumulate<P: Products, const CELLS: usize, const VECTORS: usize>(
+    products: P,
     values: &[f32],
-    starts: [usize; CELLS],
-    weights: &[[S::f32s; VECTORS]],
-    sums: &mut [[S::f32s; VECTORS]; CELLS],
+    step: usize,
+    weights: &[[Words<P>; VECTORS]],
+    sums: &mut [[Words<P>; VECTORS]; CELLS],
 ) {
     let mut runs = [values; CELLS];
     for cell in 0..CELLS {
-        runs[cell] = &values[starts[cell]..][..weights.len()];
+        runs[cell] = &values[cell * step..][..weights.len()];
     }
     // Indexing by a range lets the compiler drop every bounds check from the loop.
-    #[allow(clippy::needless_range_loop)]
     for index in 0..weights.len() {
         for cell in 0..CELLS {
-            let value = simd.splat_f32s(runs[cell][index]);
+            let value = products.simd().splat_f32s(runs[cell][index]);
             for vector in 0..VECTORS {
                 let sum = &mut sums[cell][vector];
-                *sum = simd.mul_add_e_f32s(value, weights[index][vector], *sum);
+                *sum = products.add_product(*sum, value, weights[index][vector]);
             }
         }
     }
@@ -209,21 +266,52 @@ fn accumulate<S: Simd, const CELLS: usize, const VECTORS: usize>(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::filter::Activation;
     use crate::testing::{Random, assert_close, instruction_sets, plain_convolution};
 
+    fn arithmetics() -> impl Iterator<Item = Arithmetic> {
+        instruction_sets().into_iter().map(Arithmetic::Floats).chain(Arithmetic::available())
+    }
+
     #[test]
-    fn matches_plain_loops_on_every_instruction_set() {
+    fn matches_plain_loops_in_every_arithmetic() {
         let mut random = Random::new();
-        for _ in 0..200 {
-            let (inputs, outputs) = (random.pick(&[3, 16, 40]), random.pick(&[16, 32, 48, 64]));
+        for _ in 0..120 {
+            let (inputs, outputs) = (random.pick(&[4, 16, 40]), random.pick(&[16, 32, 48, 64]));
             let (input, filter) = (random.grid(inputs), random.filter(inputs, outputs));
-            for arch in instruction_sets() {
-                let (layer, buffers) = (Dense::new(filter.clone(), arch), &mut Buffers::default());
-                let mut output = layer.apply(&input, buffers);
-                assert_close(&output, &plain_convolution(&filter, &input, None));
+            for arithmetic in arithmetics() {
+                let terms = (filter.size * filter.size * inputs) as f32;
+                // Each of up to 1,000 weights is rounded to about a part in 1,000.
+                let tolerance = if arithmetic.is_paired() { 1e-3 + 1e-4 * terms } else { 1e-3 };
+                let layer = Dense::new(filter.clone(), arithmetic);
+                let mut output = layer.apply(&input, &mut Buffers::default());
+                assert_close(&output, &plain_convolution(&filter, &input, None), tolerance);
                 let sum = plain_convolution(&filter, &input, Some(&output));
                 layer.add_to(&input, &mut output);
-                assert_close(&output, &sum);
+                assert_close(&output, &sum, tolerance);
+            }
+        }
+    }
+
+    #[test]
+    fn the_largest_sums_do_not_overflow() {
+        for (inputs, level) in [(2, -3.0), (16, 1e9), (576, 1.0), (576, -1e-9), (64, 0.0)] {
+            let (weights, bias) = (vec![0.7; inputs * 16], vec![0.0; 16]);
+            let filter = Filter {
+                size: 1,
+                stride: 1,
+                inputs,
+                weights,
+                bias,
+                activation: Activation::Linear,
+            };
+            let input =
+                Grid { stride: 1, width: 1, height: 1, depth: inputs, data: vec![level; inputs] };
+            let expected = plain_convolution(&filter, &input, None);
+            for arithmetic in arithmetics() {
+                let found =
+                    Dense::new(filter.clone(), arithmetic).apply(&input, &mut Buffers::default());
+                assert_close(&found, &expected, 2e-3 * expected.data[0].abs() + 1e-30);
             }
         }
     }

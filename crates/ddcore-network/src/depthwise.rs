@@ -6,6 +6,9 @@ use rayon::prelude::*;
 
 use crate::{Grid, buffers::Buffers, filter::Filter};
 
+/// Neighbouring cells that are computed together, and so share the inputs that they load.
+const CELLS: usize = 8;
+
 /// A 3x3 or 5x5 convolution of a multiple of 32 channels, each with a filter of its own.
 pub struct Depthwise {
     filter: Filter,
@@ -14,7 +17,10 @@ pub struct Depthwise {
 
 impl Depthwise {
     pub fn new(filter: Filter, arch: Arch) -> Self {
-        assert!(matches!(filter.size, 3 | 5) && filter.bias.len().is_multiple_of(32));
+        assert!(
+            matches!((filter.size, filter.stride), (3 | 5, 1 | 2))
+                && filter.bias.len().is_multiple_of(32)
+        );
         Self { filter, arch }
     }
 
@@ -43,17 +49,18 @@ impl WithSimd for Job<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        match self.filter.size {
-            3 => self.run::<S, 3>(simd),
-            _ => self.run::<S, 5>(simd),
+        match (self.filter.size, self.filter.stride) {
+            (3, 1) => self.run::<S, 3, 1>(simd),
+            (3, _) => self.run::<S, 3, 2>(simd),
+            (_, 1) => self.run::<S, 5, 1>(simd),
+            _ => self.run::<S, 5, 2>(simd),
         }
     }
 }
 
 impl Job<'_> {
-    /// Takes one vector of channels along the row at a time, so that its taps stay in registers.
     #[inline(always)]
-    fn run<S: Simd, const SIZE: usize>(self, simd: S) {
+    fn run<S: Simd, const SIZE: usize, const STRIDE: usize>(self, simd: S) {
         let Self { filter, input, row, output } = self;
         let (weights, _) = S::as_simd_f32s(&filter.weights);
         let (bias, _) = S::as_simd_f32s(&filter.bias);
@@ -65,25 +72,33 @@ impl Job<'_> {
             let source = input.row(filter.source(row, tap, input.height));
             *values = &S::as_simd_f32s(source).0[..input.width * depth];
         }
-        for (channel, &bias) in bias.iter().enumerate() {
-            let mut taps = [[bias; SIZE]; SIZE];
-            for (index, tap) in taps.as_flattened_mut().iter_mut().enumerate() {
-                *tap = weights[index * depth + channel];
+        for (tile, cells) in output.chunks_mut(CELLS * depth).enumerate() {
+            let mut columns = [0; 2 * CELLS + 3];
+            for (x, column) in columns.iter_mut().enumerate() {
+                *column = filter.source(tile * CELLS, x, input.width) * depth;
             }
-            for (column, cell) in output.chunks_mut(depth).enumerate() {
-                // One sum per row of taps keeps the additions independent.
-                let mut sums = [simd.splat_f32s(0.0); SIZE];
-                for x in 0..SIZE {
-                    let at = filter.source(column, x, input.width) * depth + channel;
-                    for (y, sum) in sums.iter_mut().enumerate() {
-                        *sum = simd.mul_add_e_f32s(rows[y][at], taps[y][x], *sum);
+            for (channel, &bias) in bias.iter().enumerate() {
+                let mut sums = [bias; CELLS];
+                for (y, values) in rows.iter().enumerate() {
+                    let (values, weights) =
+                        (&values[channel..], &weights[y * SIZE * depth + channel..]);
+                    let mut under = [bias; 2 * CELLS + 3];
+                    for x in 0..(CELLS - 1) * STRIDE + SIZE {
+                        under[x] = values[columns[x]];
+                    }
+                    for x in 0..SIZE {
+                        let tap = weights[x * depth];
+                        for cell in 0..CELLS {
+                            sums[cell] =
+                                simd.mul_add_e_f32s(under[cell * STRIDE + x], tap, sums[cell]);
+                        }
                     }
                 }
-                let mut total = bias;
-                for sum in sums {
-                    total = simd.add_f32s(total, sum);
+                for (cell, sum) in sums.into_iter().enumerate() {
+                    if let Some(stored) = cells.get_mut(cell * depth + channel) {
+                        *stored = simd.max_f32s(sum, floor);
+                    }
                 }
-                cell[channel] = simd.max_f32s(total, floor);
             }
         }
     }
@@ -103,7 +118,7 @@ mod tests {
             for arch in instruction_sets().into_iter().filter(|_| filter.size > 1) {
                 let output =
                     Depthwise::new(filter.clone(), arch).apply(&input, &mut Buffers::default());
-                assert_close(&output, &plain_convolution(&filter, &input, None));
+                assert_close(&output, &plain_convolution(&filter, &input, None), 1e-3);
             }
         }
     }

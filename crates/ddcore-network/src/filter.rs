@@ -44,6 +44,18 @@ impl Filter {
         (output * self.stride + tap).saturating_sub(self.size / 2).min(extent - 1)
     }
 
+    /// The same filter for more input channels, of which it ignores the new ones.
+    pub fn with_inputs(self, inputs: usize) -> Self {
+        let outputs = self.bias.len();
+        let mut weights = vec![0.0; self.size * self.size * inputs * outputs];
+        for (tap, given) in
+            weights.chunks_mut(inputs * outputs).zip(self.weights.chunks(self.inputs * outputs))
+        {
+            tap[..given.len()].copy_from_slice(given);
+        }
+        Self { inputs, weights, ..self }
+    }
+
     /// Room for the filter's response to `input`.
     pub fn output_for(&self, input: &Grid, buffers: &mut Buffers) -> Grid {
         let [width, height] = [input.width, input.height].map(|side| side.div_ceil(self.stride));

@@ -11,6 +11,7 @@
 //! assert_eq!((cues.embedding.width, cues.embedding.height), (16, 12));
 //! ```
 
+mod arithmetic;
 mod buffers;
 mod dense;
 mod depthwise;
@@ -18,10 +19,14 @@ mod filter;
 mod grid;
 mod model;
 mod perceptron;
+#[cfg(test)]
+mod reference;
 mod resample;
 #[cfg(test)]
 mod testing;
+mod words;
 
+use arithmetic::Arithmetic;
 use buffers::Buffers;
 use ddcore_host::Lazy;
 pub use grid::Grid;
@@ -43,7 +48,7 @@ pub struct Inference {
     pub encoded: [Grid; 2],
 }
 
-static NETWORK: Lazy<Network> = Lazy::new(|| Network::load(pulp::Arch::new()));
+static NETWORK: Lazy<Network> = Lazy::new(|| Network::load(Arithmetic::fastest()));
 
 /// Runs the network on one grey plane, or on red, green and blue planes, each row by row.
 ///

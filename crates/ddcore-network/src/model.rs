@@ -6,8 +6,9 @@ use rayon::prelude::*;
 
 use crate::{
     Grid, Inference,
+    arithmetic::Arithmetic,
     buffers::Buffers,
-    dense::Dense,
+    dense::{Dense, JOB_ROWS, Window},
     depthwise::Depthwise,
     filter::{
         Activation::{self, Linear, Relu},
@@ -15,6 +16,9 @@ use crate::{
     },
     resample::enlarge,
 };
+
+/// Red, green, blue and a zero, since integers are multiplied in pairs.
+const IMAGE_DEPTH: usize = 4;
 
 /// An encoder and a top-down decoder. Each stage is named by its stride.
 pub struct Network {
@@ -39,15 +43,19 @@ pub struct Network {
 }
 
 impl Network {
-    pub fn load(arch: Arch) -> Self {
-        let from = Loader { weights: Weights::embedded(), arch };
+    pub fn load(arithmetic: Arithmetic) -> Self {
+        let arch = Arch::new();
+        let from = Loader { weights: Weights::embedded(), arithmetic, arch };
         let pair = |name| {
             [(0, 2), (1, 1)].map(|(i, stride)| from.dense(&format!("{name}.{i}"), stride, Relu))
         };
         Self {
             mean: from.weights.tensor("input.mean").1,
             std: from.weights.tensor("input.std").1,
-            down2: from.dense("down2", 2, Relu),
+            down2: Dense::new(
+                from.weights.filter("down2", 2, Relu).with_inputs(IMAGE_DEPTH),
+                arithmetic,
+            ),
             down4: pair("down4"),
             down8: pair("down8"),
             down16: from.stage("down16"),
@@ -104,8 +112,8 @@ impl Network {
         height: usize,
         buffers: &mut Buffers,
     ) -> Grid {
-        let mut image = buffers.grid(1, width, height, 3);
-        image.data.par_chunks_mut(3 * width).enumerate().for_each(|(row, pixels)| {
+        let mut image = buffers.grid(1, width, height, IMAGE_DEPTH);
+        image.data.par_chunks_mut(IMAGE_DEPTH * width).enumerate().for_each(|(row, pixels)| {
             checkpoint_at(row);
             let [red, green, blue] = rgb.map(|plane| &plane[row * width..][..width]);
             let scales = [0, 1, 2].map(|channel| (self.mean[channel], self.std[channel].recip()));
@@ -121,6 +129,7 @@ impl Network {
                             standard(red, scales[0]),
                             standard(green, scales[1]),
                             standard(blue, scales[2]),
+                            0.0,
                         ];
                     }
                 },
@@ -129,27 +138,39 @@ impl Network {
         image
     }
 
-    /// The last two layers, a row at a time so that their activations stay in cache. Each cell
+    /// The last two layers, a few rows at a time so that their activations stay in cache. Each cell
     /// gives the logits of its two by two pixels.
     fn edge_probabilities(&self, merged: &Grid, width: usize, height: usize) -> Vec<f32> {
-        let row_of = |layer: &Dense| Grid {
+        let band_of = |layer: &Dense| Grid {
             stride: merged.stride,
             width: merged.width,
-            height: 1,
+            height: JOB_ROWS,
             depth: layer.depth(),
-            data: vec![0.0; merged.width * layer.depth()],
+            data: vec![0.0; JOB_ROWS * merged.width * layer.depth()],
         };
         let mut edges = vec![0.0; width * height];
-        edges.par_chunks_mut(2 * width).enumerate().for_each_init(
-            || (row_of(&self.up2), row_of(&self.edges)),
-            |(hidden, logits), (row, pixels)| {
+        edges.par_chunks_mut(2 * JOB_ROWS * width).enumerate().for_each_init(
+            || (band_of(&self.up2), band_of(&self.edges), Window::default()),
+            |(hidden, logits, window), (band, pixels)| {
                 checkpoint();
-                self.up2.write_cells(merged, row * merged.width, &mut hidden.data);
-                self.edges.write_cells(hidden, 0, &mut logits.data);
+                let (first, cells) = (
+                    band * JOB_ROWS * merged.width,
+                    pixels.len().div_ceil(2 * width) * merged.width,
+                );
+                self.up2.write_cells(
+                    merged,
+                    first,
+                    &mut hidden.data[..cells * hidden.depth],
+                    window,
+                );
+                self.edges.write_cells(hidden, 0, &mut logits.data[..cells * logits.depth], window);
                 for (y, pixels) in pixels.chunks_mut(width).enumerate() {
-                    for (x, pixel) in pixels.iter_mut().enumerate() {
-                        *pixel = logits.data[x / 2 * logits.depth + 2 * y + x % 2];
+                    let (cells, (pairs, odd)) = (logits.row(y / 2), pixels.as_chunks_mut());
+                    let pair_of = |cell: &[f32]| cell.as_chunks::<2>().0[y % 2];
+                    for (pair, cell) in pairs.iter_mut().zip(cells.chunks_exact(logits.depth)) {
+                        *pair = pair_of(cell);
                     }
+                    odd.fill(pair_of(&cells[cells.len() - logits.depth..])[0]);
                 }
                 self.arch.dispatch(
                     #[inline(always)]
@@ -243,12 +264,13 @@ impl Merge {
 /// Builds layers from the weights of the same name.
 struct Loader {
     weights: Weights,
+    arithmetic: Arithmetic,
     arch: Arch,
 }
 
 impl Loader {
     fn dense(&self, name: &str, stride: usize, activation: Activation) -> Dense {
-        Dense::new(self.weights.filter(name, stride, activation), self.arch)
+        Dense::new(self.weights.filter(name, stride, activation), self.arithmetic)
     }
 
     fn depthwise(&self, name: &str, stride: usize, activation: Activation) -> Option<Depthwise> {

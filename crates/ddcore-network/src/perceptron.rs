@@ -3,7 +3,8 @@
 use pulp::Arch;
 
 use crate::Grid;
-use crate::dense::Dense;
+use crate::arithmetic::Arithmetic;
+use crate::dense::{Dense, Window};
 use crate::filter::{Activation, Filter};
 
 /// The kernel computes outputs in multiples of this.
@@ -43,10 +44,16 @@ impl From<Vec<Layer>> for Perceptron {
             for (row, given) in weights.chunks_mut(padded).zip(given.chunks(outputs)) {
                 row[..outputs].copy_from_slice(given);
             }
+            // Training shrinks a dead unit's weights to subnormal numbers, which are a hundred
+            // times slower to multiply.
+            weights
+                .iter_mut()
+                .filter(|weight| weight.is_subnormal())
+                .for_each(|weight| *weight = 0.0);
             bias.resize(padded, 0.0);
             let activation = if index == last { Activation::Linear } else { Activation::Relu };
             let filter = Filter { size: 1, stride: 1, inputs, weights, bias, activation };
-            dense.push(Dense::new(filter, Arch::new()));
+            dense.push(Dense::new(filter, Arithmetic::Floats(Arch::new())));
         }
         Self { layers: dense, inputs, outputs }
     }
@@ -67,6 +74,7 @@ impl Perceptron {
     pub fn apply(&self, rows: &[f32]) -> Vec<f32> {
         let empty = Grid { stride: 1, width: 0, height: 1, depth: 0, data: Vec::new() };
         let (mut input, mut output) = (empty.clone(), empty);
+        let mut window = Window::default();
         let mut results = Vec::with_capacity(rows.len() / self.inputs * self.outputs);
         for batch in rows.chunks(BATCH * self.inputs) {
             let width = batch.len() / self.inputs;
@@ -75,7 +83,7 @@ impl Perceptron {
             for layer in &self.layers {
                 output.depth = layer.depth();
                 output.data.resize(width * output.depth, 0.0);
-                layer.write_cells(&input, 0, &mut output.data);
+                layer.write_cells(&input, 0, &mut output.data, &mut window);
                 std::mem::swap(&mut input, &mut output);
             }
             results.extend(input.data.chunks(input.depth).flat_map(|row| &row[..self.outputs]));

@@ -76,10 +76,10 @@ pub fn plain_convolution(filter: &Filter, input: &Grid, addend: Option<&Grid>) -
     Grid { stride, width, height, depth, data }
 }
 
-pub fn assert_close(found: &Grid, expected: &Grid) {
+pub fn assert_close(found: &Grid, expected: &Grid, tolerance: f32) {
     let shape = |grid: &Grid| (grid.stride, grid.width, grid.height, grid.depth, grid.data.len());
     assert_eq!(shape(found), shape(expected));
     for (found, expected) in found.data.iter().zip(&expected.data) {
-        assert!((found - expected).abs() < 1e-3, "{found} is not {expected}");
+        assert!((found - expected).abs() < tolerance, "{found} is not {expected}");
     }
 }

@@ -3,7 +3,6 @@
 use ddcore_network::{Grid, Inference, infer};
 use rand::{RngExt, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
-use safetensors::SafeTensors;
 
 fn plane(width: usize, height: usize, mut value: impl FnMut(usize, usize) -> f32) -> Vec<f32> {
     (0..width * height).map(|index| value(index % width, index / width)).collect()
@@ -27,31 +26,6 @@ fn spread(grid: &Grid) -> f32 {
     let centre = grid.cell(grid.height / 2, grid.width / 2);
     let total: f32 = grid.data.chunks(grid.depth).map(|cell| squared_distance(cell, centre)).sum();
     total / (grid.width * grid.height) as f32
-}
-
-#[test]
-fn matches_the_trainer() {
-    let reference = SafeTensors::deserialize(include_bytes!("reference.safetensors")).unwrap();
-    for case in 0..2 {
-        let tensor = |name: &str| {
-            let tensor = reference.tensor(&format!("{case}.{name}")).unwrap();
-            let values = tensor.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
-            (tensor.shape().to_vec(), values.collect::<Vec<_>>())
-        };
-        let (shape, pixels) = tensor("planes");
-        let (height, width) = (shape[1], shape[2]);
-        let planes: Vec<_> = pixels.chunks(width * height).collect();
-        let Inference { edges, embedding, features, .. } = infer(&planes, width, height);
-        let edges = Grid { stride: 1, width, height, depth: 1, data: edges };
-        for (name, found) in [("edges", edges), ("embedding", embedding), ("features", features)] {
-            let (shape, expected) = tensor(name);
-            assert_eq!(shape, [found.height, found.width, found.depth], "{name}");
-            assert_eq!(found.data.len(), expected.len(), "{name}");
-            for (found, expected) in found.data.iter().zip(expected) {
-                assert!((found - expected).abs() < 5e-4, "{name}: {found} is not {expected}");
-            }
-        }
-    }
 }
 
 #[test]

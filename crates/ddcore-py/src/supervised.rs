@@ -13,11 +13,7 @@ pub type Layers<'py> = Vec<(PyReadonlyArray2<'py, f32>, PyReadonlyArray1<'py, f3
 pub fn perceptron(layers: &Layers) -> PyResult<Perceptron> {
     let mut copies = Vec::new();
     for (weights, bias) in layers {
-        let mut weights = copied(weights)?;
-        // Training shrinks a dead unit's weights to subnormal numbers, which are a hundred times
-        // slower to multiply.
-        weights.iter_mut().filter(|weight| weight.is_subnormal()).for_each(|weight| *weight = 0.0);
-        copies.push(Layer { weights, bias: copied(bias)? });
+        copies.push(Layer { weights: copied(weights)?, bias: copied(bias)? });
     }
     Ok(copies.into())
 }
