@@ -154,7 +154,7 @@ MUTANTS = {
     ],
     "refine/lattice.rs": [
         Mutant("energy in the new region", "«energy(target)»", PIXELS),
-        Mutant("energy in the old region", "«energy(source)»", PIXELS),
+        Mutant("energy in the old region", "- «energy(source)» +", PIXELS),
         Mutant("new boundary", "«i32::from(labels[i] == source)»", PIXELS, "0"),
         Mutant("old boundary", "«i32::from(labels[i] == target)»", PIXELS, "0"),
         Mutant("forward density", "«log_chance(in_target, in_source)»", PIXELS),

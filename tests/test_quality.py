@@ -180,7 +180,8 @@ def test_own_edges_give_their_partition(style, deviation):
         "soft": soft,
         "faint and speckled": 0.6 * soft + np.random.default_rng(3).uniform(0, 0.1, SHAPE),
     }[style]
-    assert_finds(ddcore.segment(noise(SHAPE, deviation), edges=edges), truth, 0.96)
+    for seed in range(4):
+        assert_finds(ddcore.segment(noise(SHAPE, deviation), edges=edges, rng=seed), truth, 0.96)
 
 
 @pytest.mark.parametrize("deviation", [0, 10], ids=["constant", "noisy"])

@@ -35,6 +35,7 @@ __all__ = [
     "Workbench",
     "__version__",
     "align_parts",
+    "available_cores",
     "count_votes",
     "describe_crops",
     "detect_moving",
@@ -237,6 +238,7 @@ class Posterior:
     @property
     def n_atoms(self) -> int: ...
     def atoms(self) -> NDArray[np.int32]: ...
+    def take_pixels(self) -> NDArray[Any]: ...
     def log_prob(self, labels: NDArray[np.uint32]) -> float: ...
     def sample(
         self, n: int, thin: int, init: NDArray[np.uint32] | None, seed: int
@@ -327,6 +329,7 @@ def select_regions(
     filler: float | None,
     effort: tuple[float, int],
 ) -> tuple[list[tuple[int, int]], NDArray[np.int32], float, float]: ...
+def available_cores() -> int: ...
 def simulate_fault(workers: int) -> None: ...
 def plan_tiles(
     shape: tuple[int, int, int], options: dict[str, Any], side: int | None

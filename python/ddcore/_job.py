@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ._checks import check_workers
-from ._cores import available_cores
+from ._core import available_cores
 from ._progress import Advance, part_of, reporting
 
 _Item = TypeVar("_Item")

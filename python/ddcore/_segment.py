@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from ._checks import check_text
 from ._options import (
     ModelOptions,
-    build_posterior,
+    check_inputs,
     draw_seed,
     shows_model_options,
 )
@@ -94,8 +95,13 @@ def segment(
     """
     effort, seed = check_text("effort", effort), draw_seed(rng)
     with progress_callback(progress) as callback:
-        posterior, pixels = build_posterior(image, False, **options)
+        inputs = check_inputs(image, **options)
+        posterior = inputs.posterior(exact=False)
         result = posterior.segment(effort, seed, callback)
-    # With the core's memory freed first, the copy of the pixels does not add to the peak.
-    del posterior
-    return Segmentation(result, pixels.snapshot())
+    if inputs.scaling:
+        # With the core's memory freed first, the copy of the pixels does not add to the peak.
+        del posterior
+        return Segmentation(result, inputs.pixels.snapshot())
+    return Segmentation(
+        result, replace(inputs.pixels, values=posterior.take_pixels(), borrowed=False)
+    )

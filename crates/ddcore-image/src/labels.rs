@@ -60,7 +60,10 @@ pub fn connected_labels(labels: &mut Plane<u32>) -> usize {
     for (index, run) in runs.into_iter().enumerate() {
         checkpoint_at(index);
         let (number, end) = (numbers.get(run.label as usize), run.end as usize);
-        labels.row_mut(y)[start..end].fill(number.copied().unwrap_or(MASKED));
+        let (run, number) = (&mut labels.row_mut(y)[start..end], number.copied().unwrap_or(MASKED));
+        if run[0] != number {
+            run.fill(number);
+        }
         (y, start) = if end == labels.width { (y + 1, 0) } else { (y, end) };
     }
     count

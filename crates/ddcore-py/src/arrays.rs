@@ -58,6 +58,15 @@ impl OwnedImage {
         Ok(Self { values, shape: [shape[0], shape[1], shape[2]] })
     }
 
+    /// The copy as an array, without copying it again. This image is left empty.
+    pub fn take_array<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        Ok(match std::mem::replace(&mut self.values, Values::U8(Vec::new())) {
+            Values::U8(values) => PyArray1::from_vec(py, values).reshape(self.shape)?.into_any(),
+            Values::U16(values) => PyArray1::from_vec(py, values).reshape(self.shape)?.into_any(),
+            Values::F32(values) => PyArray1::from_vec(py, values).reshape(self.shape)?.into_any(),
+        })
+    }
+
     pub fn view(&self) -> Result<Image<'_>, Error> {
         let samples = match &self.values {
             Values::U8(values) => Samples::U8(values),

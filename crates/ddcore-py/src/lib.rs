@@ -71,7 +71,7 @@ mod _core {
     #[pymodule_export]
     use crate::tiled::{join_tiles, plan_tiles, segment_tile, survey_tiles};
     #[pymodule_export]
-    use crate::workers::simulate_fault;
+    use crate::workers::{available_cores, simulate_fault};
 
     #[pymodule_init]
     fn constants(module: &Bound<'_, PyModule>) -> PyResult<()> {

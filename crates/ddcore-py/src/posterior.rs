@@ -91,6 +91,11 @@ impl Posterior {
         label_array(py, self.workers.run(py, None, |_| Ok(self.inner.atoms(&self.input.view()?)))?)
     }
 
+    /// Hands over the private copy of the pixels. Whatever needs them fails from then on.
+    fn take_pixels<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        self.input.image.take_array(py)
+    }
+
     fn log_prob(&self, py: Python, labels: PyReadonlyArray1<u32>) -> PyResult<f64> {
         let labels = copied(&labels)?;
         ALONE.run(py, None, |_| self.inner.log_prob(&labels))

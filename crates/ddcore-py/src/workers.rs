@@ -46,7 +46,7 @@ impl Workers {
         };
         let mut outcome = Ok(Err(Error::Cancelled));
         let work = || outcome = catch_unwind(AssertUnwindSafe(|| job(&monitor)));
-        match self.0.or_else(|| std::thread::available_parallelism().ok()).map_or(1, NonZero::get) {
+        match self.0.map_or_else(available_cores, NonZero::get) {
             1 => py.detach(|| caller.work_alone(work)),
             count => {
                 let pool = Pool::take(py, count.min(MOST_WORKERS))?;
@@ -61,6 +61,12 @@ impl Workers {
         progress.map_or(Ok(()), |progress| progress.call1(py, (1.0,)).map(drop))?;
         Ok(value)
     }
+}
+
+/// The cores that this process may use, which in a container or a job can be few of all.
+#[pyfunction]
+pub fn available_cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZero::get)
 }
 
 /// The calling thread's contact with Python while a job runs.

@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use ddcore_host::checkpoint_at;
+use ddcore_host::{checkpoint, checkpoint_at};
 
 use crate::choices::{Choices, Ratio};
 use crate::moves::split_merge::Flood;
@@ -13,7 +13,7 @@ use crate::state::State;
 use crate::statistics::Statistics;
 
 /// The expected number of each move in a sweep.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct MoveMix {
     /// Boundary diffusion. Most draws land inside a region and cost next to nothing.
     pub diffusion: f64,
@@ -38,6 +38,17 @@ impl MoveMix {
             split_merge: 1.5 * clusters,
             switch: clusters,
             adaptation: clusters,
+        }
+    }
+
+    /// Each number times that of another mix.
+    pub fn times(self, factors: Self) -> Self {
+        Self {
+            diffusion: self.diffusion * factors.diffusion,
+            swendsen_wang: self.swendsen_wang * factors.swendsen_wang,
+            split_merge: self.split_merge * factors.split_merge,
+            switch: self.switch * factors.switch,
+            adaptation: self.adaptation * factors.adaptation,
         }
     }
 }
@@ -151,6 +162,17 @@ impl<'a> Chain<'a> {
         for step in 0..self.mix_sums[4].ceil() as usize {
             checkpoint_at(step);
             self.step(choices);
+        }
+    }
+
+    /// Gives each region its best model, by ascent. That breaks detailed balance.
+    pub(crate) fn adapt_models(&mut self) {
+        for region in self.state.regions.iter_mut().filter(|region| region.node_count > 0) {
+            checkpoint();
+            let (model, energy) =
+                self.posterior.energy.adapted_model(&region.statistics, &region.model);
+            self.state.energy += energy - region.energy;
+            (region.model, region.energy) = (model, energy);
         }
     }
 

@@ -3,7 +3,7 @@
 use crate::energy::Likelihood;
 use crate::math::{inverse, ln, quadratic_form};
 use crate::models::shading;
-use crate::particles::colour_clusters;
+use crate::particles::ColourClusters;
 use crate::posterior::Posterior;
 use crate::statistics::Statistics;
 
@@ -12,8 +12,8 @@ const ATOMS_PER_CLUSTER: usize = 75;
 const FEWEST_CLUSTERS: usize = 16;
 
 /// The correlation area of the colour residuals, in pixels: about 1 for white noise.
-pub fn correlation_area(posterior: &Posterior) -> f64 {
-    area_of_means(posterior).max(area_of_spreads(posterior)).max(1.0)
+pub fn correlation_area(posterior: &Posterior, clusters: &ColourClusters) -> f64 {
+    area_of_means(posterior, clusters).max(area_of_spreads(posterior)).max(1.0)
 }
 
 /// The same for the residuals' size. Those of a band-pass texture cancel within an atom, but swell
@@ -45,9 +45,9 @@ fn area_of_spreads(posterior: &Posterior) -> f64 {
 /// residual would have the pixels' variance over the atom's area. The factor by which it has more is
 /// the correlation area, as far as atoms can show it. Where there is no noise above the floor, what
 /// is left is rounding and misfit, and a whole atom counts as correlated.
-fn area_of_means(posterior: &Posterior) -> f64 {
+fn area_of_means(posterior: &Posterior, clusters: &ColourClusters) -> f64 {
     let count = (posterior.atoms.len() / ATOMS_PER_CLUSTER).max(FEWEST_CLUSTERS);
-    let pilot = &colour_clusters(&posterior.graph, &posterior.atoms, &posterior.boundaries, count);
+    let pilot = &clusters.cut(&posterior.graph, count);
     let likelihood = Likelihood { beta: 1.0, ..posterior.energy.likelihood.clone() };
     let channels = likelihood.channels;
     let fits: Vec<_> = (posterior.regions(pilot).iter())

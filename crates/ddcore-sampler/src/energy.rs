@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::codebook::Codebook;
 use crate::math::{ln, ln_sum_exp};
-use crate::models::mixture::Window;
+use crate::models::ascent::ascend;
+use crate::models::mixture::{Mixture, Window};
 use crate::models::{Model, ModelKind, features, gaussian, histogram, shading, texture};
 use crate::statistics::Statistics;
 
@@ -128,9 +129,33 @@ impl Energy {
 
     /// The best of some models for a region, with its energy.
     pub fn best_model(&self, statistics: &Statistics, kinds: &[ModelKind]) -> (Model, f64) {
+        let likelihood = &self.likelihood;
+        self.best_of(statistics, kinds, || {
+            Window::new(likelihood, statistics, 1.0).centre(likelihood)
+        })
+    }
+
+    /// The best of all models for a region, with its energy. A mixture's parameters ascend from
+    /// those of `present`, if that is one.
+    pub fn adapted_model(&self, statistics: &Statistics, present: &Model) -> (Model, f64) {
+        let likelihood = &self.likelihood;
+        self.best_of(statistics, &self.models, || {
+            let start = match present {
+                Model::Mixture(mixture) => Mixture::clone(mixture),
+                _ => Window::new(likelihood, statistics, 1.0).centre(likelihood),
+            };
+            ascend(likelihood, statistics, start)
+        })
+    }
+
+    fn best_of(
+        &self,
+        statistics: &Statistics,
+        kinds: &[ModelKind],
+        mixture: impl Fn() -> Mixture,
+    ) -> (Model, f64) {
         let scored = kinds.iter().map(|kind| {
-            let fitted = || Window::new(&self.likelihood, statistics, 1.0).centre(&self.likelihood);
-            let model = kind.conjugate().unwrap_or_else(|| Model::Mixture(fitted().into()));
+            let model = kind.conjugate().unwrap_or_else(|| Model::Mixture(mixture().into()));
             let energy = self.of_model(statistics, &model);
             (model, energy)
         });

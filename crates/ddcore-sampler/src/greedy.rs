@@ -6,13 +6,15 @@ use ddcore_graph::{Boundary, Linkage, Partition, agglomerate};
 use ddcore_host::checkpoint_at;
 
 use crate::energy::Energy;
-use crate::models::ModelKind;
+use crate::models::{Model, ModelKind, features, gaussian};
 use crate::posterior::{Posterior, Solution};
 use crate::statistics::Statistics;
 
 /// While regions are small one model is enough, and much cheaper than all.
 const ATOMS_BEFORE_MODELS_COMPETE: usize = 12;
 const FEW_REGIONS: usize = 64;
+/// Larger areas seldom come up twice.
+const LARGEST_TABULATED: f64 = 8192.0;
 
 /// Merges neighbours by their fall in energy per pixel of shared boundary, until none falls.
 pub fn greedy(posterior: &Posterior) -> Solution {
@@ -35,37 +37,62 @@ pub fn greedy_under(posterior: &Posterior, energy: Arc<Energy>) -> Solution {
 
 fn merge(posterior: &Posterior, energy: &Energy, kinds: &[ModelKind], fewest: usize) -> Partition {
     let atoms = &posterior.atoms[..];
+    let mut prices = Prices { energy, kinds, by_area: Vec::new() };
     let alone = |(index, atom)| {
         checkpoint_at(index);
-        least_energy(energy, kinds, atom)
+        prices.least(atom)
     };
     let mut linkage = EnergyLinkage {
-        energy,
-        kinds,
+        energies: atoms.iter().enumerate().map(alone).collect(),
+        prices,
         atoms,
         grown: vec![None; atoms.len()],
-        energies: atoms.iter().enumerate().map(alone).collect(),
         union: Statistics::default(),
     };
     agglomerate(&posterior.graph, &posterior.boundaries, &mut linkage, f32::INFINITY, fewest)
         .cut(&posterior.graph, 0)
 }
 
-fn least_energy(energy: &Energy, kinds: &[ModelKind], region: &Statistics) -> f64 {
-    let kinds = match kinds {
-        [others @ .., ModelKind::Shading]
-            if !others.is_empty() && !energy.likelihood.affords_shading(region) =>
-        {
-            others
+/// The energies of regions under the best of some models.
+struct Prices<'a> {
+    energy: &'a Energy,
+    kinds: &'a [ModelKind],
+    /// The terms of a Gaussian region's energy that depend on its area alone, or NaN until needed.
+    by_area: Vec<f64>,
+}
+
+impl Prices<'_> {
+    fn least(&mut self, region: &Statistics) -> f64 {
+        let kinds = match self.kinds {
+            [ModelKind::Gaussian] if region.area() < LARGEST_TABULATED => {
+                return self.gaussian(region);
+            }
+            [others @ .., ModelKind::Shading]
+                if !others.is_empty() && !self.energy.likelihood.affords_shading(region) =>
+            {
+                others
+            }
+            all => all,
+        };
+        self.energy.best_model(region, kinds).1
+    }
+
+    fn gaussian(&mut self, region: &Statistics) -> f64 {
+        let (likelihood, area) = (&self.energy.likelihood, region.area() as usize);
+        let misfit = gaussian::fit(likelihood, &region.colour).1.misfit()
+            + features::misfit(likelihood, region);
+        if area >= self.by_area.len() {
+            self.by_area.resize(area + 1, f64::NAN);
         }
-        _ => kinds,
-    };
-    energy.best_model(region, kinds).1
+        if self.by_area[area].is_nan() {
+            self.by_area[area] = self.energy.of_region(region, &Model::Gaussian) - misfit;
+        }
+        self.by_area[area] + misfit
+    }
 }
 
 struct EnergyLinkage<'a> {
-    energy: &'a Energy,
-    kinds: &'a [ModelKind],
+    prices: Prices<'a>,
     atoms: &'a [Statistics],
     /// The statistics of regions that are more than one atom.
     grown: Vec<Option<Box<Statistics>>>,
@@ -78,14 +105,14 @@ impl Linkage for EnergyLinkage<'_> {
         let apart = self.energies[a] + self.energies[b];
         let [a, b] =
             [a, b].map(|region| self.grown[region].as_deref().unwrap_or(&self.atoms[region]));
-        if self.kinds == [ModelKind::Gaussian] {
+        if self.prices.kinds == [ModelKind::Gaussian] {
             self.union.set_moments(a, b);
         } else {
             self.union.clone_from(a);
             self.union += b;
         }
-        let region_change = least_energy(self.energy, self.kinds, &self.union) - apart;
-        let boundary_change = -self.energy.of_boundary(boundary);
+        let region_change = self.prices.least(&self.union) - apart;
+        let boundary_change = -self.prices.energy.of_boundary(boundary);
         if boundary_change + region_change >= 0.0 {
             return f32::INFINITY;
         }
@@ -101,6 +128,6 @@ impl Linkage for EnergyLinkage<'_> {
         let gained = self.grown[gone].take();
         let union = self.grown[kept].get_or_insert_with(|| Box::new(self.atoms[kept].clone()));
         **union += gained.as_deref().unwrap_or(&self.atoms[gone]);
-        self.energies[kept] = least_energy(self.energy, self.kinds, union);
+        self.energies[kept] = self.prices.least(union);
     }
 }

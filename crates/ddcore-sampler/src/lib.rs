@@ -34,7 +34,7 @@ pub use energy::{Energy, Likelihood, Prior};
 pub use greedy::{greedy, greedy_under};
 pub use ladder::{Ladder, Run};
 pub use moves::Move;
-pub use particles::{EdgeLinkage, Guidance, Particles};
+pub use particles::{ColourClusters, EdgeLinkage, Guidance, Particles};
 pub use pixels::{FeatureGrid, Palette, Pixels};
 pub use posterior::{Posterior, Solution};
 pub use refine::{Lattice, PixelEnergy, Refinement, Tension, break_bridges, refine};

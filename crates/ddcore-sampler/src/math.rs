@@ -1,6 +1,6 @@
 //! Special functions without branches or calls, so that loops over them vectorise.
 
-use std::f64::consts::{FRAC_1_SQRT_2, LN_2, TAU};
+use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E, TAU};
 
 /// Steps of this size, wrapped round, fill 0..1 evenly without ever repeating.
 pub(crate) const GOLDEN: f64 = 0.618_033_988_749_895;
@@ -19,6 +19,18 @@ pub(crate) fn ln(x: f64) -> f64 {
     let even = 2.0 + s4 * (2.0 / 5.0 + s4 * (2.0 / 9.0 + s4 * (2.0 / 13.0 + s4 * (2.0 / 17.0))));
     let odd = 2.0 / 3.0 + s4 * (2.0 / 7.0 + s4 * (2.0 / 11.0 + s4 * (2.0 / 15.0)));
     exponent * LN_2 + s * (even + s2 * odd)
+}
+
+/// The exponential of a number under 700. What is under -700 counts as that.
+#[inline(always)]
+pub(crate) fn exp(x: f64) -> f64 {
+    /// Adding this rounds to a whole number, and leaves that in the lowest bits.
+    const ROUNDER: f64 = (3u64 << 51) as f64;
+    let x = if x < -700.0 { -700.0 } else { x };
+    let shifted = x * LOG2_E + ROUNDER;
+    let rest = x - (shifted - ROUNDER) * LN_2;
+    let series = (1..=12).rev().fold(1.0, |sum, n| 1.0 + sum * rest * (1.0 / f64::from(n)));
+    series * f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52)
 }
 
 /// The logarithm of the gamma function at a positive number: Stirling's series, six steps up.
@@ -42,6 +54,16 @@ pub(crate) fn sum<const N: usize>(terms: &[f64; N]) -> f64 {
         lanes = std::array::from_fn(|lane| lanes[lane] + chunk[lane]);
     }
     (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
+}
+
+/// The sum of the products of two arrays' entries.
+#[inline(always)]
+pub(crate) fn dot<const N: usize>(a: &[f64; N], b: &[f64; N]) -> f64 {
+    let mut products = *a;
+    for i in 0..N {
+        products[i] *= b[i];
+    }
+    sum(&products)
 }
 
 /// `ln(sum(exp(terms)))` without overflow.
@@ -100,6 +122,8 @@ mod tests {
         for step in -700..2500 {
             let x = (f64::from(step) * 0.01).exp();
             assert!((ln(x) - x.ln()).abs() < 1e-14, "ln {x}");
+            let power = f64::from(step - 900) * 0.4;
+            assert!((exp(power) / power.exp() - 1.0).abs() < 1e-13, "exp {power}");
             let expected = libm::lgamma(x);
             assert!(
                 (ln_gamma(x) - expected).abs() < 1e-11 * (1.0 + expected.abs()),

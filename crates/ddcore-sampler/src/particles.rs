@@ -67,6 +67,17 @@ impl Particles {
         boundaries: &[Boundary],
         guidance: Guidance,
     ) -> Self {
+        Self::reusing(None, graph, atoms, boundaries, guidance)
+    }
+
+    /// The same, with the colour clusters taken as given if they are known.
+    pub fn reusing(
+        colour: Option<&ColourClusters>,
+        graph: &Graph,
+        atoms: &[Statistics],
+        boundaries: &[Boundary],
+        guidance: Guidance,
+    ) -> Self {
         let has_features = atoms.iter().any(|atom| atom.feature_squares > 0.0);
         let cues = [
             (Cue::Colour, guidance.cues),
@@ -74,8 +85,12 @@ impl Particles {
             (Cue::Texture, guidance.cues),
             (Cue::Features, guidance.cues && has_features),
         ];
-        let wanted = cues.into_par_iter().filter(|(_, wanted)| *wanted);
-        let guides = wanted.map(|(cue, _)| cue.guide(graph, atoms, boundaries)).collect();
+        let wanted: Vec<_> = cues.into_iter().filter(|(_, wanted)| *wanted).collect();
+        let guide = |(cue, _): (Cue, bool)| match (cue, colour) {
+            (Cue::Colour, Some(known)) => known.0.clone(),
+            _ => cue.guide(graph, atoms, boundaries),
+        };
+        let guides = wanted.into_par_iter().with_max_len(1).map(guide).collect();
         Self { guides, blind: Guide::blind(graph), propose_models: guidance.cues }
     }
 
@@ -123,14 +138,19 @@ impl Particles {
     }
 }
 
-/// About `count` clusters of atoms that are alike in colour.
-pub(crate) fn colour_clusters(
-    graph: &Graph,
-    atoms: &[Statistics],
-    boundaries: &[Boundary],
-    count: usize,
-) -> Partition {
-    Cue::Colour.guide(graph, atoms, boundaries).cut(graph, count)
+/// Nested clusters of atoms that are alike in colour.
+pub struct ColourClusters(Guide);
+
+impl ColourClusters {
+    /// Clusters a posterior's atoms. Its energy plays no part.
+    pub fn new(Posterior { graph, atoms, boundaries, .. }: &Posterior) -> Self {
+        Self(Cue::Colour.guide(graph, atoms, boundaries))
+    }
+
+    /// About `count` clusters.
+    pub(crate) fn cut(&self, graph: &Graph, count: usize) -> Partition {
+        self.0.cut(graph, count)
+    }
 }
 
 impl Guide {
@@ -241,11 +261,7 @@ impl<const N: usize> Linkage for Ward<N> {
     fn cost(&mut self, a: usize, b: usize, boundary: Boundary) -> f32 {
         const FAINTEST: f32 = 1e-6;
         let ((size_a, mean_a), (size_b, mean_b)) = (&self.0[a], &self.0[b]);
-        let mut lanes = [0.0; 4];
-        for (a, b) in mean_a.as_chunks::<4>().0.iter().zip(mean_b.as_chunks::<4>().0) {
-            lanes = std::array::from_fn(|lane| lanes[lane] + (a[lane] - b[lane]).powi(2));
-        }
-        (lanes.iter().sum::<f32>() + FAINTEST) * size_a * size_b
+        (squared_distance(mean_a, mean_b) + FAINTEST) * size_a * size_b
             / ((size_a + size_b) * boundary.length as f32)
     }
 
@@ -253,6 +269,24 @@ impl<const N: usize> Linkage for Ward<N> {
         let (gained, other) = self.0[gone];
         let (size, mean) = &mut self.0[kept];
         *size += gained;
-        *mean = std::array::from_fn(|i| mean[i] + (other[i] - mean[i]) * (gained / *size));
+        let share = gained / *size;
+        for i in 0..N {
+            mean[i] += (other[i] - mean[i]) * share;
+        }
     }
+}
+
+/// Summed by halves, which keeps the additions in whole vectors. `N` is a power of two.
+#[inline(always)]
+fn squared_distance<const N: usize>(a: &[f32; N], b: &[f32; N]) -> f32 {
+    let mut squares = [0.0; N];
+    for i in 0..N {
+        squares[i] = (a[i] - b[i]) * (a[i] - b[i]);
+    }
+    for step in (0..N.ilog2()).rev() {
+        for i in 0..1 << step {
+            squares[i] += squares[i + (1 << step)];
+        }
+    }
+    squares[0]
 }

@@ -19,6 +19,9 @@ pub struct Schedule {
     pub chains: usize,
     /// How often the chains pool their answers and start again from the best.
     pub rounds: usize,
+    /// Further rounds, times the root of `beta`: the more that pixels count, the more greedy's
+    /// first merges, under one model, get wrong.
+    pub rounds_for_pixels: f64,
     /// How often in a round a chain anneals on a coarse graph and then settles on the atoms.
     pub cycles: usize,
     /// The fewest and the most atoms that a node of a coarse graph should hold.
@@ -29,6 +32,8 @@ pub struct Schedule {
     pub coarse_sweeps: usize,
     /// The sweeps on the atoms.
     pub fine_sweeps: usize,
+    /// The moves of a sweep on a coarse graph and on the atoms, as multiples of the usual ones.
+    pub mixes: [MoveMix; 2],
     /// The temperature at which annealing starts: on a cycle's first graph, for each atom along the
     /// side of a node, and on the finer graphs.
     pub temperatures: [f64; 2],
@@ -40,8 +45,6 @@ pub struct Schedule {
 const COLD: f64 = 0.05;
 /// A feature vector can gain about this many times what a colour can.
 const FEATURE_WORTH: f64 = 8.0;
-/// On the atoms, cluster moves are dear, and coarse graphs have done their work.
-const FINE_CLUSTER_SHARE: f64 = 0.1;
 
 /// Searches from `start`. `proceed` hears the share of the work done and the best answer before each
 /// round, and stops the search by returning false.
@@ -64,8 +67,15 @@ pub fn search(
         })
         .collect();
     let mut best = start;
-    for round in 0..schedule.rounds {
-        if !proceed(round as f64 / schedule.rounds as f64, &best) {
+    let further = schedule.rounds_for_pixels * posterior.energy.likelihood.beta.sqrt();
+    let rounds = schedule.rounds + further.round() as usize;
+    if rounds > 0 {
+        let mut chain = Chain::new(posterior, particles, &best);
+        chain.adapt_models();
+        best = chain.solution();
+    }
+    for round in 0..rounds {
+        if !proceed(round as f64 / rounds as f64, &best) {
             break;
         }
         let answers: Vec<_> =
@@ -90,13 +100,7 @@ struct Searcher<'a> {
 impl Searcher<'_> {
     fn run(&mut self, mut best: Solution) -> Solution {
         let (posterior, schedule) = (self.posterior, self.schedule);
-        let usual = MoveMix::for_posterior(posterior);
-        let fine_mix = MoveMix {
-            diffusion: 2.0 * usual.diffusion,
-            swendsen_wang: FINE_CLUSTER_SHARE * usual.swendsen_wang,
-            split_merge: FINE_CLUSTER_SHARE * usual.split_merge,
-            ..usual
-        };
+        let fine_mix = MoveMix::for_posterior(posterior).times(schedule.mixes[1]);
         for _ in 0..schedule.cycles {
             let [fewest, most] = schedule.atoms_per_node;
             // The same in every chain, so that none has to wait for another.
@@ -107,12 +111,10 @@ impl Searcher<'_> {
                 trial = self.anneal_coarse(&trial, size, hot);
                 (size, hot) = (size / 3.0, schedule.temperatures[1]);
             }
-            let chain = Chain::new(posterior, self.particles, &trial).with_mix(fine_mix);
-            best = fuse(
-                posterior,
-                best,
-                self.anneal(chain, schedule.temperatures[1], schedule.fine_sweeps),
-            );
+            let mut chain = Chain::new(posterior, self.particles, &trial).with_mix(fine_mix);
+            self.anneal(&mut chain, schedule.temperatures[1], schedule.fine_sweeps);
+            chain.adapt_models();
+            best = fuse(posterior, best, chain.solution());
         }
         best
     }
@@ -127,11 +129,13 @@ impl Searcher<'_> {
             .meet(&start.partition, graph);
         let (coarse, edges) = self.posterior.contract(&parts);
         let particles = self.particles.contract(self.posterior, &coarse, &edges);
-        let chain = Chain::new(&coarse, &particles, &start.contracted(&parts, &coarse.graph));
-        self.anneal(chain, hot, self.schedule.coarse_sweeps).expanded(&parts)
+        let mut chain = Chain::new(&coarse, &particles, &start.contracted(&parts, &coarse.graph))
+            .with_mix(MoveMix::for_posterior(&coarse).times(self.schedule.mixes[0]));
+        self.anneal(&mut chain, hot, self.schedule.coarse_sweeps);
+        chain.solution().expanded(&parts)
     }
 
-    fn anneal(&mut self, mut chain: Chain, hot: f64, sweeps: usize) -> Solution {
+    fn anneal(&mut self, chain: &mut Chain, hot: f64, sweeps: usize) {
         let likelihood = &self.posterior.energy.likelihood;
         let weight =
             likelihood.beta + likelihood.texture_beta + FEATURE_WORTH * likelihood.feature_beta;
@@ -141,6 +145,5 @@ impl Searcher<'_> {
             chain.sweep(&mut self.generator);
         }
         self.tally += chain.tally;
-        chain.solution()
     }
 }

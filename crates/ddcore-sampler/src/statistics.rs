@@ -130,21 +130,26 @@ fn sum_runs<S: Simd, const CHANNELS: usize>(simd: S, pixels: &Pixels, runs: &[Ru
         let planes: [_; CHANNELS] =
             std::array::from_fn(|channel| &pixels.colour[channel][span.clone()]);
         let (palette, codes) = (&pixels.palette.cells[span.clone()], &pixels.texture[span.clone()]);
-        let count_and_colour = |pixel: usize| {
-            cells[palette[pixel] as usize % CELLS] += 1;
-            for filter in 0..FILTERS {
-                texture[filter * BINS + codes[pixel][filter] as usize % BINS] += 1;
-            }
-            let mut colour = [0.0; 3];
-            for i in 0..CHANNELS {
-                colour[i] = f64::from(planes[i][pixel]) - origin[i];
-                for j in 0..=i {
-                    products[i][j] += colour[i] * colour[j];
+        surface.add_run_with(
+            simd,
+            pixels.frame,
+            *run,
+            #[inline(always)]
+            |pixel: usize| {
+                cells[palette[pixel] as usize % CELLS] += 1;
+                for filter in 0..FILTERS {
+                    texture[filter * BINS + codes[pixel][filter] as usize % BINS] += 1;
                 }
-            }
-            colour
-        };
-        surface.add_run_with(simd, pixels.frame, *run, (0..palette.len()).map(count_and_colour));
+                let mut colour = [0.0; 3];
+                for i in 0..CHANNELS {
+                    colour[i] = f64::from(planes[i][pixel]) - origin[i];
+                    for j in 0..=i {
+                        products[i][j] += colour[i] * colour[j];
+                    }
+                }
+                colour
+            },
+        );
         add_features(simd, &mut features, &pixels.features, *run);
     }
     statistics.colour = Moments {

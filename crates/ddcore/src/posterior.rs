@@ -4,7 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use ddcore_graph::{Boundary, LabelGrid, NONE, Partition};
 use ddcore_host::lap;
-use ddcore_sampler::{self as sampler, Chain, Generator, Guidance, Particles, Statistics};
+use ddcore_sampler::{
+    self as sampler, Chain, ColourClusters, Generator, Guidance, Particles, Statistics,
+};
 
 use crate::error::check_length;
 use crate::front_end::FrontEnd;
@@ -18,6 +20,8 @@ pub struct Posterior {
     pub(crate) front: FrontEnd,
     pub(crate) on_atoms: sampler::Posterior,
     pub(crate) terms: Terms,
+    /// The first of the particles, if the correlation area needed it.
+    colour_clusters: Option<ColourClusters>,
     particles: OnceLock<Particles>,
     /// The boundaries between atoms, with the edge cue as it was measured.
     pub(crate) measured: Vec<Boundary>,
@@ -42,9 +46,15 @@ impl Posterior {
         lap("statistics");
         let energy = Arc::new(terms.energy_at(1.0));
         let on_atoms = sampler::Posterior { graph, atoms, boundaries: measured.clone(), energy };
-        terms.correlation_area =
-            correlation_area.unwrap_or_else(|| sampler::correlation_area(&on_atoms));
-        let mut posterior = Self { front, on_atoms, terms, particles: OnceLock::new(), measured };
+        let mut colour_clusters = None;
+        terms.correlation_area = correlation_area.unwrap_or_else(|| {
+            sampler::correlation_area(
+                &on_atoms,
+                colour_clusters.insert(ColourClusters::new(&on_atoms)),
+            )
+        });
+        let mut posterior =
+            Self { front, on_atoms, terms, colour_clusters, particles: OnceLock::new(), measured };
         posterior.set_weights(posterior.weights());
         lap("correlation");
         posterior
@@ -73,7 +83,13 @@ impl Posterior {
         // task that needs the particles too.
         self.particles.get().unwrap_or_else(|| {
             let sampler::Posterior { graph, atoms, .. } = &self.on_atoms;
-            let particles = Particles::new(graph, atoms, &self.measured, Guidance::FULL);
+            let particles = Particles::reusing(
+                self.colour_clusters.as_ref(),
+                graph,
+                atoms,
+                &self.measured,
+                Guidance::FULL,
+            );
             self.particles.get_or_init(|| particles)
         })
     }

@@ -16,6 +16,8 @@ const BLEND_WIDTH: f64 = 6.0;
 /// Whatever its colour, one between others is a sliver under this width, and any under this area.
 const HAIR_WIDTH: f64 = 1.6;
 const SPECK_AREA: f64 = 6.0;
+/// So is a narrow one in which a caller's edge map has this share of the strength along its outline.
+const INSIDE_EDGE: f64 = 0.8;
 /// A region with this share of the image is never taken for a sliver.
 const LARGEST_SLIVER: f64 = 0.01;
 /// The learned edge cue's floor lies just under this.
@@ -73,6 +75,11 @@ impl Posterior {
         measured: &[Boundary],
     ) -> Vec<Option<u32>> {
         let at_border = areas_at_border(labels, regions.len(), self.front.margin);
+        let inner_edges = self
+            .terms
+            .origin
+            .own_edges
+            .then(|| sums_by_region(labels, regions.len(), &self.front.cues.edges));
         // At a very fine scale, regions that narrow are what was asked for.
         let fineness = (2.0 * self.terms.scale).min(1.0);
         let small = LARGEST_SLIVER * regions.iter().map(Statistics::area).sum::<f64>();
@@ -91,7 +98,11 @@ impl Posterior {
             let is_blend = links.first_chunk().is_some_and(|[a, b]| {
                 lies_between(means[node], [a, b].map(|link| means[link.node as usize]))
             });
-            let width = if is_blend { BLEND_WIDTH } else { HAIR_WIDTH };
+            let along: f64 = links.iter().map(|link| measured[link.edge as usize].strength).sum();
+            let is_edge = inner_edges
+                .as_ref()
+                .is_some_and(|sums| sums[node] / area > INSIDE_EDGE * along / outline);
+            let width = if is_blend || is_edge { BLEND_WIDTH } else { HAIR_WIDTH };
             let is_sliver = (links.len() > 1 && narrower_than(fineness * width))
                 || area < fineness * SPECK_AREA
                 || at_border[node] == area;
@@ -144,6 +155,16 @@ fn lies_between(colour: [f64; 3], [a, b]: [[f64; 3]; 2]) -> bool {
     let distance =
         |x: [f64; 3], y: [f64; 3]| (0..3).map(|i| (x[i] - y[i]).powi(2)).sum::<f64>().sqrt();
     distance(a, colour) + distance(colour, b) <= 1.1 * distance(a, b)
+}
+
+fn sums_by_region(labels: &Plane<u32>, count: usize, values: &Plane) -> Vec<f64> {
+    let mut sums = vec![0.0; count];
+    for (&label, &value) in labels.data.iter().zip(&values.data) {
+        if let Some(sum) = sums.get_mut(label as usize) {
+            *sum += f64::from(value);
+        }
+    }
+    sums
 }
 
 /// The pixels of each region that lie within `margin` of the image's border.

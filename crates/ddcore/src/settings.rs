@@ -1,7 +1,7 @@
 //! The fitted constants, which the recipes under `training/` write, and the work of each effort.
 
 use ddcore_host::Lazy;
-use ddcore_sampler::{Prior, Run, Schedule};
+use ddcore_sampler::{MoveMix, Prior, Run, Schedule};
 use serde::{Deserialize, Serialize};
 
 use crate::explore::{BOUNDARY_TERMS, PAIR_TERMS};
@@ -132,16 +132,26 @@ impl Effort {
 
     /// The work that this effort stands for.
     pub fn plan(self) -> Plan {
+        let mix = |diffusion, swendsen_wang, split_merge, switch, adaptation| MoveMix {
+            diffusion,
+            swendsen_wang,
+            split_merge,
+            switch,
+            adaptation,
+        };
         let search = Schedule {
             chains: 2,
-            rounds: 3,
+            rounds: 1,
+            rounds_for_pixels: 2.5,
             cycles: 1,
             atoms_per_node: [8.0, 30.0],
             levels: 1,
-            coarse_sweeps: 5,
+            coarse_sweeps: 8,
             fine_sweeps: 1,
+            // On the atoms, cluster moves are dear, and coarse graphs have done their work.
+            mixes: [mix(1.0, 0.5, 0.4, 0.3, 0.3), mix(3.0, 0.0, 0.0, 0.0, 0.0)],
             temperatures: [0.4, 0.3],
-            hope: 3.0,
+            hope: 0.7,
         };
         let finish = Finish {
             tension: 1.1,
@@ -153,7 +163,7 @@ impl Effort {
         };
         match self {
             Self::Fast => Plan {
-                search: Schedule { rounds: 0, ..search },
+                search: Schedule { rounds: 0, rounds_for_pixels: 0.0, ..search },
                 finish: Finish { sweeps: [2.0, 20.0], ..finish },
             },
             Self::Default => Plan { search, finish },
@@ -161,11 +171,13 @@ impl Effort {
                 search: Schedule {
                     chains: 4,
                     rounds: 16,
+                    rounds_for_pixels: 0.0,
                     cycles: 3,
                     atoms_per_node: [8.0, 80.0],
                     levels: 2,
                     coarse_sweeps: 6,
                     fine_sweeps: 3,
+                    mixes: [mix(1.0, 1.0, 1.0, 1.0, 1.0), mix(2.0, 0.1, 0.1, 1.0, 1.0)],
                     temperatures: [1.2, 0.7],
                     hope: 12.0,
                 },

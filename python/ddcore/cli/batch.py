@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
-from .._cores import available_cores
+from .._core import available_cores
 from .inputs import find_inputs, fold_name
 from .options import (
     add_quiet,

@@ -12,7 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 from .. import export, open_image, segment_tiled
-from .._cores import available_cores
+from .._core import available_cores
 from .._extras import needs_extra
 from .._files import build_atomically
 from .._wording import counted

@@ -20,7 +20,10 @@ use refine::Level;
 /// # Panics
 /// If `labels` is not of the working size.
 pub fn upscale(labels: &Plane<u32>, working: &Working, image: &Image) -> Plane<u32> {
-    let mut result = upscale_classes(labels, working, image, MASKED);
+    // Numbered while it is small, the large plane seldom has to be written again.
+    let mut labels = labels.clone();
+    connected_labels(&mut labels);
+    let mut result = upscale_classes(&labels, working, image, MASKED);
     let count = connected_labels(&mut result);
     if image.mask().is_some() {
         // Anything less than a working pixel was cut off a region by the mask.

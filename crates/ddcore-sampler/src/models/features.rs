@@ -7,7 +7,7 @@
 use std::f64::consts::TAU;
 
 use crate::energy::Likelihood;
-use crate::math::{ln, ln_gamma, sum};
+use crate::math::{dot, ln, ln_gamma};
 use crate::statistics::Statistics;
 
 /// The number of pixels that the prior on the mean is worth.
@@ -20,15 +20,22 @@ pub fn log_marginal(likelihood: &Likelihood, statistics: &Statistics) -> f64 {
     if likelihood.feature_depth == 0 {
         return 0.0;
     }
-    let (beta, depth) = (likelihood.feature_beta, likelihood.feature_depth as f64);
-    let count = beta * statistics.area();
-    let explained =
-        beta * beta * sum(&statistics.feature_sum.map(|sum| sum * sum)) / (PRIOR_COUNT + count);
-    let shape = PRIOR_SHAPE + 0.5 * count * depth;
-    let prior_scale = PRIOR_SHAPE * likelihood.feature_floor;
-    let scale =
-        shape * likelihood.feature_floor + 0.5 * (beta * statistics.feature_squares - explained);
-    PRIOR_SHAPE * ln(prior_scale) - shape * ln(scale) + ln_gamma(shape)
+    let depth = likelihood.feature_depth as f64;
+    let count = likelihood.feature_beta * statistics.area();
+    PRIOR_SHAPE * ln(PRIOR_SHAPE * likelihood.feature_floor) - misfit(likelihood, statistics)
+        + ln_gamma(PRIOR_SHAPE + 0.5 * count * depth)
         - ln_gamma(PRIOR_SHAPE)
         - 0.5 * depth * (count * TAU.ln() + ln(1.0 + count / PRIOR_COUNT))
+}
+
+/// The one term of its negative that depends on the features.
+#[inline(always)]
+pub(crate) fn misfit(likelihood: &Likelihood, statistics: &Statistics) -> f64 {
+    let (beta, sums) = (likelihood.feature_beta, &statistics.feature_sum);
+    let count = beta * statistics.area();
+    let explained = beta * beta * dot(sums, sums) / (PRIOR_COUNT + count);
+    let shape = PRIOR_SHAPE + 0.5 * count * likelihood.feature_depth as f64;
+    let scale =
+        shape * likelihood.feature_floor + 0.5 * (beta * statistics.feature_squares - explained);
+    if likelihood.feature_depth == 0 { 0.0 } else { shape * ln(scale) }
 }

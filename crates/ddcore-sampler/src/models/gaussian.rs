@@ -68,11 +68,16 @@ impl Noise {
     pub fn log_marginal(&self, precision_gain: f64) -> f64 {
         let channels = self.channels as f64;
         let prior_freedom = channels + PRIOR_FREEDOM;
-        let freedom = prior_freedom + self.count;
-        0.5 * (channels
+        0.5 * channels
             * (prior_freedom * PRIOR_SCATTER.ln() - self.count * PI.ln() - ln(precision_gain))
-            - freedom * ln(determinant(&self.scatter)))
             + log_gamma_gain(self.count, self.channels)
+            - self.misfit()
+    }
+
+    /// The one term of the negative marginal log-density that depends on the colours.
+    #[inline(always)]
+    pub fn misfit(&self) -> f64 {
+        0.5 * (self.channels as f64 + PRIOR_FREEDOM + self.count) * ln(determinant(&self.scatter))
     }
 
     /// The inverse of the posterior mean of the precision.

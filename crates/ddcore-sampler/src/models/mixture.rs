@@ -4,10 +4,12 @@
 //! the cell's volume. The parameters are the log-odds of the first component and then, for each channel,
 //! the two means and the two log-deviations. Their priors are independent normals.
 
+use multiversion::multiversion;
+
 use crate::choices::Choices;
 use crate::codebook::{CELLS, Codebook};
 use crate::energy::Likelihood;
-use crate::math::{ln, ln_normal, ln_sum_exp, sum};
+use crate::math::{dot, exp, ln, ln_normal, ln_sum_exp, sum};
 use crate::models::histogram::weighted_sum;
 use crate::statistics::Statistics;
 
@@ -19,11 +21,11 @@ pub const fn parameter_count(channels: usize) -> usize {
     1 + 4 * channels
 }
 
-const fn mean_index(channel: usize, component: usize) -> usize {
+pub(super) const fn mean_index(channel: usize, component: usize) -> usize {
     1 + 4 * channel + component
 }
 
-const fn log_deviation_index(channel: usize, component: usize) -> usize {
+pub(super) const fn log_deviation_index(channel: usize, component: usize) -> usize {
     3 + 4 * channel + component
 }
 
@@ -50,24 +52,7 @@ pub struct Mixture {
 impl Mixture {
     /// Tabulates a mixture on the codebook.
     pub fn new(likelihood: &Likelihood, parameters: Parameters) -> Self {
-        let book = &likelihood.codebook;
-        let first_weight = 1.0 / (1.0 + (-parameters[0]).exp());
-        let mut probabilities = [LEAST_PROBABILITY; CELLS];
-        for (component, weight) in [first_weight, 1.0 - first_weight].into_iter().enumerate() {
-            let mut masses = book.log_volumes;
-            for channel in 0..likelihood.channels {
-                let mean = parameters[mean_index(channel, component)];
-                let precision = (-2.0 * parameters[log_deviation_index(channel, component)]).exp();
-                subtract_half_squares(&mut masses, &book.centres[channel], mean, precision);
-            }
-            let (masses, _) = masses.split_at_mut(book.used);
-            let largest = masses.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-            masses.iter_mut().for_each(|mass| *mass = (*mass - largest).exp());
-            let share = weight / masses.iter().sum::<f64>();
-            probabilities.iter_mut().zip(masses).for_each(|(total, mass)| *total += share * *mass);
-        }
-        let log_densities =
-            std::array::from_fn(|cell| ln(probabilities[cell]) - book.log_volumes[cell]);
+        let log_densities = log_densities(likelihood, &parameters);
         let in_use = parameters.iter().take(parameter_count(likelihood.channels)).enumerate();
         let log_prior = in_use.map(|(i, &value)| ln_normal(value, prior(i).0, prior(i).1)).sum();
         Self { parameters, log_prior, log_densities }
@@ -89,6 +74,46 @@ impl Mixture {
     }
 }
 
+#[multiversion(targets = "simd")]
+fn log_densities(likelihood: &Likelihood, parameters: &Parameters) -> [f64; CELLS] {
+    let (weights, [first, second]) = components(likelihood, parameters);
+    let mut logs = likelihood.codebook.log_volumes;
+    for cell in 0..CELLS {
+        logs[cell] = ln(LEAST_PROBABILITY + weights[0] * first[cell] + weights[1] * second[cell])
+            - logs[cell];
+    }
+    logs
+}
+
+/// The weight of each component, and its probability of each cell.
+#[inline(always)]
+pub(super) fn components(
+    likelihood: &Likelihood,
+    parameters: &Parameters,
+) -> ([f64; 2], [[f64; CELLS]; 2]) {
+    let book = &likelihood.codebook;
+    let mut shapes = [book.log_volumes; 2];
+    for (component, masses) in shapes.iter_mut().enumerate() {
+        for channel in 0..likelihood.channels {
+            let mean = parameters[mean_index(channel, component)];
+            let precision = (-2.0 * parameters[log_deviation_index(channel, component)]).exp();
+            subtract_half_squares(masses, &book.centres[channel], mean, precision);
+        }
+        let in_use = masses[..book.used].iter();
+        let largest = in_use
+            .fold(f64::NEG_INFINITY, |largest, &mass| if mass > largest { mass } else { largest });
+        for cell in 0..CELLS {
+            let mass = exp(masses[cell] - largest);
+            masses[cell] = if cell < book.used { mass } else { 0.0 };
+        }
+        let share = 1.0 / sum(masses);
+        masses.iter_mut().for_each(|mass| *mass *= share);
+    }
+    let first_weight = 1.0 / (1.0 + (-parameters[0]).exp());
+    ([first_weight, 1.0 - first_weight], shapes)
+}
+
+#[inline(always)]
 fn subtract_half_squares(
     totals: &mut [f64; CELLS],
     centres: &[f64; CELLS],
@@ -111,35 +136,10 @@ pub struct Window {
 
 impl Window {
     const BLIND_SHARE: f64 = 0.1;
-    const EM_STEPS: usize = 2;
 
     /// The window of a region, as wide as the posterior at a temperature.
     pub fn new(likelihood: &Likelihood, statistics: &Statistics, temperature: f64) -> Self {
-        let book = &likelihood.codebook;
-        let counts = statistics.cells.map(|count| likelihood.beta * f64::from(count));
-        let whole = Cluster::of(likelihood, &counts);
-        let widest = (0..likelihood.channels)
-            .max_by(|&a, &b| whole.variance[a].total_cmp(&whole.variance[b]));
-        let widest = widest.unwrap_or(0);
-        let split = |shares: [f64; CELLS]| {
-            let first: [f64; CELLS] = std::array::from_fn(|cell| counts[cell] * shares[cell]);
-            let second = std::array::from_fn(|cell| counts[cell] - first[cell]);
-            [first, second].map(|counts| Cluster::of(likelihood, &counts))
-        };
-        let mut clusters =
-            split(book.centres[widest].map(|centre| f64::from(centre < whole.mean[widest])));
-        for _ in 0..Self::EM_STEPS {
-            let [first, second] =
-                clusters.map(|cluster| cluster.log_votes(book, likelihood.channels));
-            clusters = split(std::array::from_fn(|cell| {
-                if statistics.cells[cell] == 0 {
-                    0.0
-                } else {
-                    1.0 / (1.0 + (second[cell] - first[cell]).exp())
-                }
-            }));
-        }
-
+        let clusters = two_clusters(likelihood, statistics);
         let (mut centre, mut information) = (Parameters::default(), Parameters::default());
         centre[0] = ln(clusters[0].count / clusters[1].count);
         information[0] = 1.0 / (1.0 / clusters[0].count + 1.0 / clusters[1].count);
@@ -196,6 +196,29 @@ impl Window {
     }
 }
 
+/// A region's colours, cut across their widest channel and then clustered anew.
+#[multiversion(targets = "simd")]
+fn two_clusters(likelihood: &Likelihood, statistics: &Statistics) -> [Cluster; 2] {
+    const EM_STEPS: usize = 2;
+    let book = &likelihood.codebook;
+    let counts = statistics.cells.map(|count| likelihood.beta * f64::from(count));
+    let whole = Cluster::of(likelihood, &counts);
+    let widest =
+        (0..likelihood.channels).max_by(|&a, &b| whole.variance[a].total_cmp(&whole.variance[b]));
+    let widest = widest.unwrap_or(0);
+    let mut shares = book.centres[widest].map(|centre| f64::from(centre < whole.mean[widest]));
+    let mut clusters = Cluster::pair(likelihood, &counts, &shares);
+    for _ in 0..EM_STEPS {
+        let first = clusters[0].log_votes(book, likelihood.channels);
+        let second = clusters[1].log_votes(book, likelihood.channels);
+        for cell in 0..CELLS {
+            shares[cell] = 1.0 / (1.0 + exp((second[cell] - first[cell]).min(600.0)));
+        }
+        clusters = Cluster::pair(likelihood, &counts, &shares);
+    }
+    clusters
+}
+
 /// The moments of some weighted cells.
 #[derive(Clone, Copy)]
 struct Cluster {
@@ -205,23 +228,36 @@ struct Cluster {
 }
 
 impl Cluster {
+    /// The clusters of some shares of the counts, and of the rest.
+    #[inline(always)]
+    fn pair(likelihood: &Likelihood, counts: &[f64; CELLS], shares: &[f64; CELLS]) -> [Self; 2] {
+        let (mut first, mut second) = (*counts, *counts);
+        for cell in 0..CELLS {
+            first[cell] *= shares[cell];
+            second[cell] -= first[cell];
+        }
+        [Self::of(likelihood, &first), Self::of(likelihood, &second)]
+    }
+
+    #[inline(always)]
     fn of(likelihood: &Likelihood, counts: &[f64; CELLS]) -> Self {
         // A trace of a pixel keeps an empty cluster defined.
         let count = sum(counts) + 1e-6;
         let mut cluster = Self { count, mean: [0.0; 3], variance: [1.0; 3] };
         let book = &likelihood.codebook;
         for channel in 0..likelihood.channels {
-            let (centres, variances) = (&book.centres[channel], &book.variances[channel]);
-            let mean =
-                sum::<CELLS>(&std::array::from_fn(|cell| counts[cell] * centres[cell])) / count;
-            let squares =
-                |cell: usize| counts[cell] * ((centres[cell] - mean).powi(2) + variances[cell]);
+            let (centres, mut squares) = (&book.centres[channel], book.variances[channel]);
+            let mean = dot(counts, centres) / count;
+            for cell in 0..CELLS {
+                squares[cell] += (centres[cell] - mean) * (centres[cell] - mean);
+            }
             cluster.mean[channel] = mean;
-            cluster.variance[channel] = sum::<CELLS>(&std::array::from_fn(squares)) / count + 1e-6;
+            cluster.variance[channel] = dot(counts, &squares) / count + 1e-6;
         }
         cluster
     }
 
+    #[inline(always)]
     fn log_votes(&self, book: &Codebook, channels: usize) -> [f64; CELLS] {
         let mut votes = [ln(self.count) - 0.5 * ln(self.variance.iter().product()); CELLS];
         for channel in 0..channels {

@@ -1,5 +1,6 @@
 //! The region models: each is a density over the same observations of a pixel.
 
+pub mod ascent;
 pub mod features;
 pub mod gaussian;
 pub mod histogram;

@@ -70,23 +70,31 @@ pub struct SurfaceMoments {
 }
 
 impl SurfaceMoments {
-    /// Adds a run of pixels.
-    #[inline(always)]
-    pub fn add_run(&mut self, frame: Frame, run: Run, colours: impl Iterator<Item = [f64; 3]>) {
-        self.add_run_with(pulp::Scalar, frame, run, colours);
+    /// Adds a run of pixels with these colours.
+    pub fn add_run(&mut self, frame: Frame, run: Run, colours: &[[f64; 3]]) {
+        let moments = self;
+        with_widest!(|simd,
+                      moments: &'a mut SurfaceMoments,
+                      frame: Frame,
+                      run: Run,
+                      colours: &'a [[f64; 3]]|
+         -> () {
+            moments.add_run_with(simd, frame, run, |place| colours[place]);
+        });
     }
 
+    /// The same, given the colour at each place in the run.
     #[inline(always)]
     pub(crate) fn add_run_with<S: Simd>(
         &mut self,
         simd: S,
         frame: Frame,
         run: Run,
-        colours: impl Iterator<Item = [f64; 3]>,
+        mut colour_at: impl FnMut(usize) -> [f64; 3],
     ) {
         let (mut along, mut colour_along) = ([0.0; 8], [[0.0; 8]; 3]);
-        for (colour, column) in colours.zip(run.start..) {
-            let x = powers(simd, frame.x(column));
+        for place in 0..(run.end - run.start) as usize {
+            let (colour, x) = (colour_at(place), powers(simd, frame.x(run.start + place as u32)));
             add_scaled(simd, &mut along, 1.0, &x);
             for channel in 0..3 {
                 add_scaled(simd, &mut colour_along[channel], colour[channel], &x);
@@ -125,6 +133,12 @@ fn powers<S: Simd>(simd: S, t: f64) -> [f64; 8] {
     product
 }
 
+/// The value at `t` of a cubic for each channel.
+#[inline(always)]
+pub fn horner(terms: [[f64; 3]; 4], t: f64) -> [f64; 3] {
+    std::array::from_fn(|i| terms[0][i] + t * (terms[1][i] + t * (terms[2][i] + t * terms[3][i])))
+}
+
 /// A bicubic surface for each channel, by term.
 #[derive(Clone, Debug, Default)]
 pub struct Surface(pub [[f64; 3]; TERMS]);
@@ -133,13 +147,13 @@ impl Surface {
     /// The colour at a point of the frame.
     #[inline]
     pub fn at(&self, x: f64, y: f64) -> [f64; 3] {
-        let horner = |terms: [[f64; 3]; 4], t: f64| -> [f64; 3] {
-            std::array::from_fn(|i| {
-                terms[0][i] + t * (terms[1][i] + t * (terms[2][i] + t * terms[3][i]))
-            })
-        };
-        let rows = self.0.as_chunks::<4>().0;
-        horner(std::array::from_fn(|a| horner(rows[a], x)), y)
+        horner(self.along_row(y), x)
+    }
+
+    /// The coefficients of the cubic in `x` that the surface is at one height; see [`horner`].
+    #[inline]
+    pub fn along_row(&self, y: f64) -> [[f64; 3]; 4] {
+        std::array::from_fn(|b| horner(std::array::from_fn(|a| self.0[4 * a + b]), y))
     }
 
     /// The sum of the surface over the pixels that have these moments.

@@ -1,9 +1,10 @@
 //! Boundary diffusion of single pixels, given each region's fitted model.
 
 use std::f32::consts::FRAC_1_SQRT_2;
+use std::ops::Range;
 
-use ddcore_graph::NONE;
-use ddcore_host::checkpoint_at;
+use ddcore_graph::{NONE, for_each_difference};
+use ddcore_host::checkpoint;
 
 use super::PixelEnergy;
 use crate::chain::Tally;
@@ -52,9 +53,8 @@ pub struct Lattice<'a> {
     energies: &'a [PixelEnergy],
     tension: Tension<'a>,
     labels: &'a mut [u32],
-    /// The pixels that may lie on a boundary, as (column, row), and a flag for each pixel.
-    active: Vec<(u32, u32)>,
-    is_active: Vec<bool>,
+    /// The row of the image at which `labels` starts.
+    first_row: usize,
 }
 
 impl<'a> Lattice<'a> {
@@ -65,40 +65,25 @@ impl<'a> Lattice<'a> {
         tension: Tension<'a>,
         labels: &'a mut [u32],
     ) -> Self {
-        let mut is_active = vec![false; labels.len()];
-        for step in [1, pixels.width] {
-            let differs = || labels.iter().zip(&labels[step..]).map(|(a, b)| a != b);
-            is_active.iter_mut().zip(differs()).for_each(|(flag, differs)| *flag |= differs);
-            is_active[step..]
-                .iter_mut()
-                .zip(differs())
-                .for_each(|(flag, differs)| *flag |= differs);
-        }
-        let flagged = is_active.iter().enumerate().filter(|(_, flag)| **flag);
-        let active = flagged
-            .map(|(pixel, _)| ((pixel % pixels.width) as u32, (pixel / pixels.width) as u32))
-            .collect();
-        Self { tally: Tally::default(), pixels, energies, tension, labels, active, is_active }
+        Self { tally: Tally::default(), pixels, energies, tension, labels, first_row: 0 }
+    }
+
+    /// The chain for labels that start at a later row. It may step where it has the rows on both sides.
+    pub(super) fn starting_at(self, first_row: usize) -> Self {
+        Self { first_row, ..self }
     }
 
     /// Offers a pixel the label of one of the neighbours beside it that have another.
-    /// Returns whether there is such a neighbour.
     #[inline]
-    pub fn step(
-        &mut self,
-        column: u32,
-        row: u32,
-        temperature: f64,
-        choices: &mut impl Choices,
-    ) -> bool {
+    pub fn step(&mut self, column: u32, row: u32, temperature: f64, choices: &mut impl Choices) {
         let pixel = row as usize * self.pixels.width + column as usize;
         let (ring, labels) = self.ring(column, row);
         let with = |label| places_of(&labels, label);
-        let source = self.labels[pixel];
+        let source = self.labels[self.place(pixel)];
         let (in_source, valid_sides) = (with(source), SIDES & !with(NONE));
         let mut foreign = valid_sides & !in_source;
         if source == NONE || foreign == 0 {
-            return false;
+            return;
         }
         let foreign_before = foreign.count_ones();
         if foreign_before > 1 {
@@ -109,7 +94,7 @@ impl<'a> Lattice<'a> {
         // The source must hold together without the pixel, and so must the target, or the pixel
         // could not go back.
         if !is_one_piece(in_source) || !is_one_piece(in_target) {
-            return true;
+            return;
         }
 
         let energy = |label: u32| self.energies[label as usize].at(self.pixels, column, row);
@@ -130,52 +115,74 @@ impl<'a> Lattice<'a> {
         let accepted = ratio.accept(temperature, choices);
         self.tally.record(Move::PixelDiffusion, accepted);
         if accepted {
-            self.labels[pixel] = target;
-            for side in (0..8).step_by(2).filter(|side| in_source >> side & 1 == 1) {
-                if !std::mem::replace(&mut self.is_active[ring[side]], true) {
-                    let (columns, rows) = RING[side];
-                    self.active
-                        .push((column.wrapping_add_signed(columns), row.wrapping_add_signed(rows)));
+            self.labels[self.place(pixel)] = target;
+        }
+    }
+
+    /// Steps once at each pixel of the boundary in some rows. Which pixels those are depends on the
+    /// state, so this serves annealing and is no exact kernel.
+    pub(super) fn sweep_boundary(
+        &mut self,
+        rows: Range<usize>,
+        temperature: f64,
+        choices: &mut impl Choices,
+    ) {
+        for (column, row) in self.boundary(rows) {
+            self.step(column, row, temperature, choices);
+        }
+    }
+
+    /// The column and row of each pixel in some rows that has another label beside it.
+    fn boundary(&self, rows: Range<usize>) -> Vec<(u32, u32)> {
+        checkpoint();
+        let (width, height) = (self.pixels.width, self.pixels.height);
+        let labels = |row: usize| &self.labels[self.place(row * width)..][..width];
+        let (mut found, mut flags) = (Vec::new(), vec![0u64; width.div_ceil(64)]);
+        for row in rows {
+            let mut flag = |column: usize| flags[column / 64] |= 1 << (column % 64);
+            for_each_difference(labels(row), &labels(row)[1..], |x| {
+                [x, x + 1].into_iter().for_each(&mut flag)
+            });
+            for other in [row.saturating_sub(1), (row + 1).min(height - 1)] {
+                for_each_difference(labels(row), labels(other), &mut flag);
+            }
+            for (block, bits) in (0..).zip(&mut flags) {
+                while *bits != 0 {
+                    found.push((64 * block + bits.trailing_zeros(), row as u32));
+                    *bits &= *bits - 1;
                 }
             }
         }
-        true
+        found
     }
 
-    /// Steps once at each pixel of the boundary. Which pixels those are depends on the state, so
-    /// this serves annealing and is no exact kernel.
-    pub(super) fn sweep_boundary(&mut self, temperature: f64, choices: &mut impl Choices) {
-        for (index, (column, row)) in std::mem::take(&mut self.active).into_iter().enumerate() {
-            checkpoint_at(index);
-            if self.step(column, row, temperature, choices) {
-                self.active.push((column, row));
-            } else {
-                self.is_active[row as usize * self.pixels.width + column as usize] = false;
-            }
-        }
+    /// Where a pixel's label is kept.
+    #[inline(always)]
+    fn place(&self, pixel: usize) -> usize {
+        pixel - self.first_row * self.pixels.width
     }
 
     /// Moves the boundary pixels that a neighbour explains far better, even where that cuts a region
     /// in two: such a pixel is only a bridge. Says whether any moved.
-    pub(super) fn break_bridges(&mut self) -> bool {
+    pub(super) fn break_bridges(&mut self, rows: Range<usize>) -> bool {
         /// In nats: about eight deviations.
         const MISFIT: f64 = 30.0;
         /// A pixel that is no bridge yet, but would let two regions touch, must be far worse.
         const STRAY: f64 = 400.0;
         let mut moved = false;
-        for (index, &(column, row)) in self.active.iter().enumerate() {
-            checkpoint_at(index);
-            let pixel = row as usize * self.pixels.width + column as usize;
-            let (source, (_, labels)) = (self.labels[pixel], self.ring(column, row));
+        for (column, row) in self.boundary(rows) {
+            let place = self.place(row as usize * self.pixels.width + column as usize);
+            let (source, (_, labels)) = (self.labels[place], self.ring(column, row));
             let energy = |label: u32| self.energies[label as usize].at(self.pixels, column, row);
             if source == NONE {
                 continue;
             }
             let misfit = if is_one_piece(places_of(&labels, source)) { STRAY } else { MISFIT };
-            let mut sides = labels.into_iter().step_by(2).filter(|&label| label != NONE);
-            let is_far_better = |&label: &u32| energy(self.labels[pixel]) - energy(label) > misfit;
-            if let Some(target) = sides.find(is_far_better) {
-                (self.labels[pixel], moved) = (target, true);
+            let needed = energy(source) - misfit;
+            let mut sides =
+                labels.into_iter().step_by(2).filter(|&label| label != NONE && label != source);
+            if let Some(target) = sides.find(|&label| energy(label) < needed) {
+                (self.labels[place], moved) = (target, true);
             }
         }
         moved
@@ -191,7 +198,7 @@ impl<'a> Lattice<'a> {
             let y = row.wrapping_add_signed(rows) as usize;
             if x < width && y < height {
                 ring[i] = y * width + x;
-                labels[i] = self.labels[ring[i]];
+                labels[i] = self.labels[self.place(ring[i])];
             }
         }
         (ring, labels)

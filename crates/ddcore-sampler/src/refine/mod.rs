@@ -3,8 +3,11 @@
 mod density;
 mod lattice;
 
-use ddcore_graph::{LabelGrid, NONE};
-use ddcore_host::checkpoint;
+use std::ops::Range;
+
+use ddcore_graph::{Run, for_each_difference};
+use ddcore_host::{checkpoint, checkpoint_at};
+use rayon::prelude::*;
 
 use crate::chain::Tally;
 use crate::choices::Generator;
@@ -54,22 +57,37 @@ pub fn refine(
         let energies: Vec<_> = regions.iter().zip(models).map(fit).collect();
         let before = labels.to_vec();
         checkpoint();
-        let mut lattice = Lattice::new(pixels, &energies, refinement.tension, labels);
         for _ in 0..refinement.sweeps {
             left -= 1;
-            lattice.sweep_boundary(COLD + cooling * left as f64, generator);
+            let temperature = COLD + cooling * left as f64;
+            for first in [0, 1] {
+                let bands = alternate_bands(pixels, labels, first);
+                let generators: Vec<_> = bands.iter().map(|_| generator.fork()).collect();
+                let sweep = |(band, mut generator): (Band, Generator)| {
+                    let mut lattice =
+                        Lattice::new(pixels, &energies, refinement.tension, band.labels)
+                            .starting_at(band.first_row);
+                    lattice.sweep_boundary(band.rows, temperature, &mut generator);
+                    lattice.tally
+                };
+                let tallies: Vec<_> = bands.into_par_iter().zip(generators).map(sweep).collect();
+                tallies.into_iter().for_each(|band| tally += band);
+            }
         }
-        tally += lattice.tally;
 
         let moved = |owners: &[u32]| {
-            checkpoint();
-            let changed = before.iter().zip(&*labels).zip(owners);
-            let owners: Vec<_> =
-                changed.map(|((old, new), &owner)| if old == new { NONE } else { owner }).collect();
-            Statistics::of_labels(
-                pixels,
-                LabelGrid { labels: &owners, width: pixels.width, count: models.len() },
-            )
+            let mut runs = vec![Vec::new(); models.len()];
+            let rows = before.chunks(pixels.width).zip(labels.chunks(pixels.width));
+            for (row, ((old, new), owners)) in (0..).zip(rows.zip(owners.chunks(pixels.width))) {
+                checkpoint_at(row as usize);
+                for_each_difference(old, new, |x| {
+                    runs[owners[x] as usize].push(Run { row, start: x as u32, end: x as u32 + 1 })
+                });
+            }
+            runs.iter()
+                .inspect(|_| checkpoint())
+                .map(|runs| Statistics::of_runs(pixels, runs))
+                .collect::<Vec<_>>()
         };
         let (gained, lost) = rayon::join(|| moved(labels), || moved(&before));
         for ((region, gained), lost) in regions.iter_mut().zip(gained).zip(lost) {
@@ -78,6 +96,29 @@ pub fn refine(
         }
     }
     tally
+}
+
+/// Rows that one thread may change, and their labels with those of the rows on either side.
+struct Band<'a> {
+    rows: Range<usize>,
+    labels: &'a mut [u32],
+    first_row: usize,
+}
+
+/// Every other band of rows, from the first or the second. A step looks one pixel far, so those
+/// cannot disturb each other.
+fn alternate_bands<'a>(pixels: &Pixels, mut labels: &'a mut [u32], first: usize) -> Vec<Band<'a>> {
+    const ROWS: usize = 16;
+    let mut taken = 0;
+    let band = |top: usize| {
+        let rows = top..(top + ROWS).min(pixels.height);
+        let (first_row, end) = (top.saturating_sub(1), (rows.end + 1).min(pixels.height));
+        let (ours, rest) = std::mem::take(&mut labels).split_at_mut((end - taken) * pixels.width);
+        let ours = &mut ours[(first_row - taken) * pixels.width..];
+        (labels, taken) = (rest, end);
+        Band { rows, labels: ours, first_row }
+    };
+    (first * ROWS..pixels.height).step_by(2 * ROWS).map(band).collect()
 }
 
 /// Takes out the pixels that join two parts of a region and plainly belong to another, as at the
@@ -91,6 +132,17 @@ pub fn break_bridges(
 ) -> bool {
     // A histogram would make room for the stray pixel, so every region is judged as a Gaussian.
     let fit = |region| PixelEnergy::fit(likelihood, region, &Model::Gaussian, 1.0, 0.0);
-    Lattice::new(pixels, &regions.iter().map(fit).collect::<Vec<_>>(), tension, labels)
-        .break_bridges()
+    let energies: Vec<_> = regions.iter().map(fit).collect();
+    let mend = |band: Band| {
+        Lattice::new(pixels, &energies, tension, band.labels)
+            .starting_at(band.first_row)
+            .break_bridges(band.rows)
+    };
+    let any_moved = |first| {
+        alternate_bands(pixels, labels, first)
+            .into_par_iter()
+            .map(mend)
+            .reduce(|| false, |a, b| a | b)
+    };
+    [0, 1].map(any_moved).contains(&true)
 }

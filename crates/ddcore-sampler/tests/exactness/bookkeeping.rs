@@ -3,8 +3,8 @@
 use ddcore_graph::{LabelGrid, NONE, Partition};
 use ddcore_sampler::models::ModelKind;
 use ddcore_sampler::{
-    Chain, Choices, Generator, Guidance, Move, Refinement, Schedule, Solution, Statistics, Tally,
-    Tension, greedy, refine, search,
+    Chain, Choices, Generator, Guidance, Move, MoveMix, Refinement, Schedule, Solution, Statistics,
+    Tally, Tension, greedy, refine, search,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -20,10 +20,18 @@ const SCHEDULE: Schedule = Schedule {
     chains: 2,
     levels: 2,
     rounds: 2,
+    rounds_for_pixels: 0.0,
     cycles: 2,
     atoms_per_node: [2.0, 8.0],
     coarse_sweeps: 10,
     fine_sweeps: 4,
+    mixes: [MoveMix {
+        diffusion: 1.0,
+        swendsen_wang: 1.0,
+        split_merge: 1.0,
+        switch: 1.0,
+        adaptation: 1.0,
+    }; 2],
     temperatures: [3.0, 1.0],
     hope: 3.0,
 };
