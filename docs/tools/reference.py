@@ -141,11 +141,7 @@ def items(described):
 def commands_page():
     yield "# Commands"
     yield "`python -m ddcore` is the same program as `ddcore`, and each command takes `--help`."
-    parser = argparse.ArgumentParser(prog="ddcore")
-    commands = parser.add_subparsers()
-    for name, module in cli._COMMANDS.items():
-        module.add_arguments(commands.add_parser(name, description=module.SUMMARY))
-    yield from subcommands(parser)
+    yield from subcommands(cli.build_parser())
 
 
 def subcommands(parser):

@@ -1,9 +1,10 @@
 """Pictures of `segment`, `explore` and `segment_tiled`."""
 
-import json
 from pathlib import Path
 
 import numpy as np
+import pyogrio
+import shapely
 from matplotlib.figure import Figure
 from PIL import Image
 from skimage import data
@@ -45,18 +46,20 @@ def folder(_rng):
 @picture("geotiff.jpg")
 def geotiff(rng):
     write_geotiff("scene.tif", rng, (300, 400))
-    run_shell("ddcore segment scene.tif -o out --region-size 40 --geojson")
+    run_shell("ddcore segment scene.tif -o out --region-size 50 --gpkg")
     figure = Figure((10, 3.6), layout="constrained")
     left, right = figure.subplots(1, 2)
     bands = ddcore.read_image("scene.tif")[..., :3]
     left.imshow((bands / bands.max()).filled(1))
     left.set(title="scene.tif, three of its bands", xticks=[], yticks=[])
-    for feature in json.loads(Path("out/scene.regions.geojson").read_text())["features"]:
-        means = [feature["properties"][f"intensity_mean-{band}"] for band in range(3)]
-        outline = np.transpose(feature["geometry"]["coordinates"][0])
-        right.fill(*outline, facecolor=np.divide(means, bands.max()), edgecolor="black", lw=0.7)
-    right.set(title="scene.regions.geojson", xlabel="longitude", ylabel="latitude")
-    right.set_aspect(1 / np.cos(np.radians(outline[1, 0])))
+    layer, _, polygons, values = pyogrio.raw.read("out/scene.regions.gpkg")
+    columns = dict(zip(layer["fields"], values, strict=True))
+    colours = np.column_stack([columns[f"band{band}_mean"] for band in (1, 2, 3)]) / bands.max()
+    for polygon, colour in zip(shapely.from_wkb(polygons), colours, strict=True):
+        right.fill(*polygon.exterior.xy, facecolor=colour, edgecolor="black", linewidth=0.7)
+    right.set(title="scene.regions.gpkg", xlabel="easting, m", ylabel="northing, m", aspect=1)
+    right.ticklabel_format(style="plain", useOffset=False)
+    right.locator_params(nbins=4)
     right.margins(0)
     return rendered(figure)
 
