@@ -8,10 +8,10 @@ use ddcore_image::Plane;
 use ddcore_image::gabor::{GaborBank, Kernel, SIDE};
 use ddcore_image::math::{add_scaled, update};
 
-use super::patch::{Patch, crop, within};
+use super::patch::{crop, within};
 use crate::lattice::cells;
 use crate::sums::dot;
-use crate::{CELL, ORIENTATIONS};
+use crate::{CELL, ORIENTATIONS, Place};
 
 /// The kind of a difference of Gaussians. Lower kinds are the orientations of Gabor pairs.
 pub const BLOB: usize = ORIENTATIONS;
@@ -70,25 +70,27 @@ impl Wavelet {
         self.kind < KINDS && sizes.get(self.level).is_some_and(|&size| inside(cells(size)))
     }
 
-    /// The cosine and the sine, or the one blob, in the image's own pixels.
-    pub(super) fn patches(self, sizes: &[(usize, usize)]) -> Vec<Patch> {
+    /// The first row and column of its filters on its own level.
+    pub(super) fn corner(self) -> Place {
+        ((CELL * self.row) as isize - BEFORE, (CELL * self.column) as isize - BEFORE)
+    }
+
+    /// The cosine and the sine, or the one blob.
+    pub(super) fn filters(self) -> Vec<Plane> {
         let kernels = match self.kind {
             BLOB => std::slice::from_ref(&*DIFFERENCE),
             orientation => BANK.pair(orientation),
         };
-        let (top, left) =
-            ((CELL * self.row) as isize - BEFORE, (CELL * self.column) as isize - BEFORE);
-        let (height, width) = sizes[self.level];
-        let rows = within(top..top + SIDE as isize, height);
-        let columns = within(left..left + SIDE as isize, width);
-        let skipped = ((-top).max(0) as usize, (-left).max(0) as usize);
-        let draw = |kernel: &Kernel| {
-            let tap = |x: usize, y: usize| kernel[skipped.0 + y][skipped.1 + x];
-            let pixels = Plane::from_fn(columns.len(), rows.len(), tap);
-            let own = Patch { top: rows.start, left: columns.start, pixels };
-            sizes[..self.level].iter().rev().fold(own, |patch, &size| patch.enlarged(size))
-        };
-        kernels.iter().map(draw).collect()
+        kernels.iter().map(|kernel| Plane::new(SIDE, SIDE, kernel.concat())).collect()
+    }
+
+    /// The sum of those, with these coefficients.
+    pub(super) fn weighted(self, coefficients: [f32; 2]) -> Plane {
+        let mut sum = Plane::filled(SIDE, SIDE, 0.0);
+        for (filter, coefficient) in self.filters().iter().zip(coefficients) {
+            add_scaled(&mut sum.data, &filter.data, coefficient);
+        }
+        sum
     }
 }
 
@@ -142,24 +144,27 @@ pub(super) fn measure(
 mod tests {
     use ddcore_image::math::jitter;
 
+    use super::super::{patch, render};
     use super::*;
 
     #[test]
     fn energies_in_the_pyramid_are_those_of_the_drawn_wavelets() {
         let image = Plane::from_fn(45, 38, |x, y| jitter((45 * y + x) as u32));
         let sizes = level_sizes((38, 45));
-        let mut reduced = Patch { top: 0, left: 0, pixels: image.clone() };
+        let mut reduced = image.clone();
         for (level, &size) in sizes.iter().enumerate() {
             if level > 0 {
-                reduced = reduced.reduced(size);
+                reduced = patch::reduced(&reduced, size);
             }
             let (rows, columns) = cells(size);
             let mut energies = vec![Plane::filled(columns, rows, 0.0); KINDS];
-            measure(&reduced.pixels, (0..rows, 0..columns), &mut energies, 0);
+            measure(&reduced, (0..rows, 0..columns), &mut energies, 0);
             for kind in 0..KINDS {
                 for (row, column) in [(0, 0), (rows / 2, columns / 3), (rows - 1, columns - 1)] {
-                    let patches = Wavelet { level, kind, row, column }.patches(&sizes);
-                    let direct: f32 = patches.iter().map(|patch| patch.dot(&image).powi(2)).sum();
+                    let wavelet = Wavelet { level, kind, row, column };
+                    let drawn = |phase| render(sizes[0], &[(wavelet, phase)]).unwrap();
+                    let response = |phase| dot(&drawn(phase).data, &image.data);
+                    let direct = response([1.0, 0.0]).hypot(response([0.0, 1.0])).powi(2);
                     let error = (energies[kind][(column, row)] - direct).abs();
                     assert!(error < 0.005 * direct + 1e-6, "{level} {kind} {row} {column}");
                 }

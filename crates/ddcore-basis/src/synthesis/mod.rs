@@ -6,6 +6,7 @@
 //! of each tile of cells waits in an ordered set, so a step does not look at the whole image.
 
 mod dictionary;
+mod footprint;
 mod patch;
 mod residual;
 
@@ -15,11 +16,12 @@ use std::ops::Range;
 
 use ddcore_host::checkpoint;
 use ddcore_image::Plane;
-use ddcore_image::math::{larger, vectorised};
+use ddcore_image::math::{add_scaled, larger, vectorised};
 use rayon::prelude::*;
 
 pub use self::dictionary::{BLOB, Wavelet};
 use self::dictionary::{KINDS, level_sizes};
+use self::patch::enlarged;
 use self::residual::{Area, Residual};
 use crate::lattice::{cells, shifts, turns};
 use crate::{BasisError, MAX_SHIFT, Place};
@@ -107,11 +109,23 @@ pub fn render(size: (usize, usize), terms: &[(Wavelet, [f32; 2])]) -> Result<Pla
     if !terms.iter().all(|term| term.0.fits(&sizes)) {
         return Err(BasisError::Wavelet);
     }
-    let mut image = Plane::filled(size.1, size.0, 0.0);
-    for (wavelet, coefficients) in terms {
-        checkpoint();
-        for (patch, &coefficient) in wavelet.patches(&sizes).iter().zip(coefficients) {
-            patch.add_to(&mut image, coefficient);
+    // Each wavelet is drawn on its own level, and the sum so far is enlarged to the next.
+    let mut image = Plane::default();
+    for (level, &(height, width)) in sizes.iter().enumerate().rev() {
+        let coarsest = level + 1 == sizes.len();
+        image = if coarsest {
+            Plane::filled(width, height, 0.0)
+        } else {
+            enlarged(&image, (height, width))
+        };
+        for &(wavelet, coefficients) in terms.iter().filter(|term| term.0.level == level) {
+            let (top, left) = wavelet.corner();
+            for (y, taps) in (top..).zip(wavelet.weighted(coefficients).rows()) {
+                if (0..height as isize).contains(&y) {
+                    let row = &mut image.row_mut(y as usize)[left.max(0) as usize..];
+                    add_scaled(row, &taps[(-left).max(0) as usize..], 1.0);
+                }
+            }
         }
     }
     Ok(image)

@@ -1,4 +1,4 @@
-//! A rectangle of pixels, and its passage between the levels of a pyramid.
+//! Rows of pixels, and their passage between the levels of a pyramid.
 //!
 //! Reducing is the transpose of enlarging. So a filter's response on a reduced image is the inner
 //! product of the image itself with the enlarged filter.
@@ -11,18 +11,16 @@ use ddcore_image::Plane;
 use ddcore_image::math::add_scaled;
 
 use crate::Place;
-use crate::sums::dot;
 
 /// Cubic interpolation, in 128ths. Coarse pixel `j` goes to the fine ones from `2 j - 3`.
 const TAPS: [f32; 8] = [-3.0, -9.0, 29.0, 111.0, 111.0, 29.0, -9.0, -3.0];
 /// The factor on the taps that keeps a smooth patch's norm.
 const GAIN: f32 = FRAC_1_SQRT_2 / 128.0;
 
-/// Pixels inside an image, which is 0 elsewhere.
+/// Some rows of an image, which is 0 elsewhere.
 #[derive(Debug, Clone)]
 pub(super) struct Patch {
     pub top: usize,
-    pub left: usize,
     pub pixels: Plane,
 }
 
@@ -49,34 +47,8 @@ impl Patch {
         self.top as isize..(self.top + self.pixels.height) as isize
     }
 
-    pub fn columns(&self) -> Range<isize> {
-        self.left as isize..(self.left + self.pixels.width) as isize
-    }
-
-    /// The inner product with an image.
-    pub fn dot(&self, image: &Plane) -> f32 {
-        let rows = (self.top..).zip(self.pixels.rows());
-        rows.map(|(y, row)| f64::from(dot(row, &image.row(y)[self.left..]))).sum::<f64>() as f32
-    }
-
-    /// Adds a multiple of this to an image.
-    pub fn add_to(&self, image: &mut Plane, factor: f32) {
-        for (y, row) in (self.top..).zip(self.pixels.rows()) {
-            add_scaled(&mut image.row_mut(y)[self.left..], row, factor);
-        }
-    }
-
-    /// This on the next finer level, which has this height and width.
-    pub fn enlarged(&self, (height, width): (usize, usize)) -> Self {
-        self.transposed().taller(width).transposed().taller(height)
-    }
-
-    /// This on the next coarser level, likewise.
-    pub fn reduced(&self, (height, width): (usize, usize)) -> Self {
-        self.shorter(height).transposed().shorter(width).transposed()
-    }
-
-    fn taller(&self, height: usize) -> Self {
+    /// This with the rows of the next finer level, which has this height.
+    pub fn taller(&self, height: usize) -> Self {
         let rows = within(2 * self.rows().start - 3..2 * self.rows().end + 3, height);
         let mut pixels = Plane::filled(self.pixels.width, rows.len(), 0.0);
         for (coarse, source) in self.rows().zip(self.pixels.rows()) {
@@ -84,10 +56,11 @@ impl Patch {
                 add_scaled(pixels.row_mut(fine), source, tap);
             }
         }
-        Self { top: rows.start, left: self.left, pixels }
+        Self { top: rows.start, pixels }
     }
 
-    fn shorter(&self, height: usize) -> Self {
+    /// Likewise for the next coarser one.
+    pub fn shorter(&self, height: usize) -> Self {
         let rows = within((self.rows().start - 3) >> 1..(self.rows().end + 4) >> 1, height);
         let mut pixels = Plane::filled(self.pixels.width, rows.len(), 0.0);
         for (index, coarse) in rows.clone().enumerate() {
@@ -95,20 +68,25 @@ impl Patch {
                 add_scaled(pixels.row_mut(index), self.pixels.row(fine), tap);
             }
         }
-        Self { top: rows.start, left: self.left, pixels }
+        Self { top: rows.start, pixels }
     }
+}
 
-    fn transposed(&self) -> Self {
-        let (width, height) = self.pixels.size();
-        let mut pixels = Plane::filled(height, width, 0.0);
-        for (y, row) in self.pixels.rows().enumerate() {
-            checkpoint_at(y);
-            for (target, &value) in pixels.data[y..].iter_mut().step_by(height).zip(row) {
-                *target = value;
-            }
-        }
-        Self { top: self.left, left: self.top, pixels }
-    }
+/// A whole level of a pyramid on the next finer one, which has this height and width.
+pub(super) fn enlarged(plane: &Plane, (height, width): (usize, usize)) -> Plane {
+    let turned = |plane: &Plane| Patch { top: 0, pixels: transposed(plane) };
+    turned(&turned(plane).taller(width).pixels).taller(height).pixels
+}
+
+/// Likewise on the next coarser one.
+pub(super) fn reduced(plane: &Plane, (height, width): (usize, usize)) -> Plane {
+    let shorter =
+        |pixels: Plane, height| transposed(&Patch { top: 0, pixels }.shorter(height).pixels);
+    shorter(shorter(plane.clone(), height), width)
+}
+
+pub(super) fn transposed(plane: &Plane) -> Plane {
+    Plane::from_fn(plane.height, plane.width, |x, y| plane[(y, x)])
 }
 
 /// The fine rows that a coarse one touches, counted from the first of `rows`, and their weights.

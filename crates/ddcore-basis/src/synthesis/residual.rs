@@ -3,13 +3,15 @@
 use std::ops::Range;
 
 use ddcore_image::Plane;
+use ddcore_image::gabor::SIDE;
 
 use super::dictionary::{KINDS, Wavelet, cells_seeing, measure};
-use super::patch::Patch;
+use super::footprint::Footprint;
+use super::patch::{crop, reduced};
 use super::{TILE, Term};
 use crate::MAX_SHIFT;
 use crate::lattice::cells;
-use crate::sums::long_dot;
+use crate::sums::dot;
 
 /// Some rows and columns of cells.
 pub(super) type Area = (Range<usize>, Range<usize>);
@@ -28,48 +30,39 @@ impl<'a> Residual<'a> {
             let padded = |cells: usize| cells.next_multiple_of(TILE) + 2 * MAX_SHIFT;
             vec![Plane::filled(padded(cells(size).1), padded(cells(size).0), 0.0); KINDS]
         };
-        let pyramid = sizes.iter().map(|&(height, width)| Plane::filled(width, height, 0.0));
-        let mut residual =
-            Self { sizes, pyramid: pyramid.collect(), energies: sizes.iter().map(blank).collect() };
-        residual.add(Patch { top: 0, left: 0, pixels: image }, 1.0);
-        residual
+        let mut pyramid = vec![image];
+        for (finer, &size) in sizes[1..].iter().enumerate() {
+            pyramid.push(reduced(&pyramid[finer], size));
+        }
+        Self { sizes, pyramid, energies: sizes.iter().map(blank).collect() }
     }
 
     /// Fits a wavelet by least squares, and takes it off. Tells the cells that see it on each level.
     pub fn explain(&mut self, wavelet: Wavelet) -> (Term, Vec<Area>) {
-        let mut patches = wavelet.patches(self.sizes);
-        // Enlarged or cut by a border, the filters are no longer orthonormal.
-        let gram = |a: usize, b: usize| match (patches.get(a), patches.get(b)) {
-            (Some(a), Some(b)) => long_dot(&a.pixels.data, &b.pixels.data),
-            _ => 0.0,
+        let (filters, footprint) = (wavelet.filters(), Footprint::of(wavelet, self.sizes));
+        let times = |phase: usize, other: Option<&Plane>| {
+            filters.get(phase).zip(other).map_or(0.0, |(own, other)| dot(&own.data, &other.data))
         };
+        // Enlarged or cut by a border, the filters are no longer orthonormal.
+        let seen = footprint.seen_back(&filters);
+        let gram = |a: usize, b: usize| times(a, seen.get(b));
         let ridge = 1e-5 * (gram(0, 0) + gram(1, 1)) + 1e-12;
         let (even, odd, cross) = (gram(0, 0) + ridge, gram(1, 1) + ridge, gram(0, 1));
-        let [a, b] =
-            [0, 1].map(|i| patches.get(i).map_or(0.0, |patch| patch.dot(&self.pyramid[0])));
+        let under = crop(&self.pyramid[wavelet.level], wavelet.corner(), (SIDE, SIDE));
+        let [a, b] = [0, 1].map(|phase| times(phase, Some(&under)));
         let determinant = even * odd - cross * cross;
         let coefficients = [odd * a - cross * b, even * b - cross * a].map(|n| n / determinant);
         let energy = coefficients[0] * a + coefficients[1] * b;
 
-        let mut fitted = patches.swap_remove(0);
-        fitted.pixels.data.iter_mut().for_each(|pixel| *pixel *= coefficients[0]);
-        if let Some(sine) = patches.pop() {
-            Patch { top: 0, left: 0, ..sine }.add_to(&mut fitted.pixels, coefficients[1]);
-        }
-        (Term { wavelet, coefficients, energy }, self.add(fitted, -1.0))
-    }
-
-    /// Adds a multiple of a patch to each level, and tells which cells see it.
-    fn add(&mut self, mut patch: Patch, factor: f32) -> Vec<Area> {
-        let update = |(level, &size): (usize, &(usize, usize))| {
-            if level > 0 {
-                patch = patch.reduced(size);
-            }
-            patch.add_to(&mut self.pyramid[level], factor);
-            let (rows, columns) = cells(size);
-            (cells_seeing(patch.rows(), rows), cells_seeing(patch.columns(), columns))
+        footprint.add(&wavelet.weighted(coefficients.map(|each| -each)), &mut self.pyramid);
+        let seeing = |(level, &size): (usize, &(usize, usize))| {
+            let (pixels, (rows, columns)) = (footprint.pixels(level), cells(size));
+            (cells_seeing(pixels.0, rows), cells_seeing(pixels.1, columns))
         };
-        self.sizes.iter().enumerate().map(update).collect()
+        (
+            Term { wavelet, coefficients, energy },
+            self.sizes.iter().enumerate().map(seeing).collect(),
+        )
     }
 
     /// Brings the energies of some cells up to date.
