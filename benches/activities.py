@@ -110,8 +110,12 @@ def cross_validate(data, fit, options):
     return found, fitting / FOLDS, predicting
 
 
-def accuracy(shared):
-    methods = {name: (fit_graph, options) for name, options in GRAPHS.items()}
+def accuracy(shared, brief=False):
+    methods = {
+        name: (fit_graph, options)
+        for name, options in GRAPHS.items()
+        if not (brief and "coupling" in options)
+    }
     methods |= {name: (fit_forests, evened) for name, evened in FORESTS.items()}
     for protocol, known_groups in PROTOCOLS.items():
         data = Data(shared, known_groups)

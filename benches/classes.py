@@ -85,14 +85,15 @@ class HogSvm:
         return self.svm.predict(hog(images, *self.sides))
 
 
-def contenders(name):
+def contenders(name, brief):
     """How to make each model from a seed, and whether the seed matters."""
     side, cell, mirror = HOG_SETTINGS[name]
     yield "`Classifier`", (lambda seed: Classifier(rng=seed)), True
     if not mirror:
         yield "`Classifier(mirror=False)`", (lambda seed: Classifier(mirror=False, rng=seed)), True
-    yield "one whole template a class", (lambda _: WholeTemplates()), False
-    yield "AdaBoost on MAX1", (lambda _: AdaBoost()), False
+    if not brief:
+        yield "one whole template a class", (lambda _: WholeTemplates()), False
+        yield "AdaBoost on MAX1", (lambda _: AdaBoost()), False
     yield "HOG, linear SVM", (lambda _: HogSvm(side, cell, False)), False
     if mirror:
         yield "HOG, linear SVM, with mirror images", (lambda _: HogSvm(side, cell, True)), False
@@ -113,9 +114,9 @@ def trial(model, train, test):
     return 100 * np.mean(found == test[1]), fitting / 1e3, predicting / len(found)
 
 
-def compare(name, train, test, seeds=SEEDS, draws=DRAWS):
+def compare(name, train, test, seeds=SEEDS, draws=DRAWS, brief=False):
     rows = []
-    for label, make, seeded in contenders(name):
+    for label, make, seeded in contenders(name, brief):
         full = np.array([trial(make(seed), train, test) for seed in range(seeds if seeded else 1)])
         scarce = [trial(make(0), few(train, draw), test)[0] for draw in range(draws)]
         _, fitting, predicting = np.median(full, axis=0)
@@ -134,7 +135,9 @@ def compare(name, train, test, seeds=SEEDS, draws=DRAWS):
     table(f"Classes of {len(test[1])} {name}", header, rows)
 
 
-def beside_peers(shared):
-    compare("animal faces", crops.faces(shared, "train"), crops.faces(shared, "test"))
-    images, classes = crops.digits("test")
-    compare("digits", crops.digits("train"), (images[::8], classes[::8]), seeds=1, draws=5)
+def beside_peers(shared, brief=False):
+    faces = crops.faces(shared, "train"), crops.faces(shared, "test")
+    compare("animal faces", *faces, seeds=1 if brief else SEEDS, brief=brief)
+    if not brief:
+        images, classes = crops.digits("test")
+        compare("digits", crops.digits("train"), (images[::8], classes[::8]), seeds=1, draws=5)

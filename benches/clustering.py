@@ -31,7 +31,7 @@ def hog(images, side, cell):
     return np.array([describe(image) for image in images])
 
 
-def clusterings(images, count, sides, seed):
+def clusterings(images, count, sides, seed, brief):
     """Each way's name, labels and milliseconds."""
 
     def start():
@@ -47,18 +47,19 @@ def clusterings(images, count, sides, seed):
     def spectral():
         return _spectral.cut(hog(images, *sides), count, STARTS, seed)
 
-    for method in METHODS:
+    for method in ["em"] if brief else METHODS:
         yield f'`method="{method}"`', *timed(mixture, method)
-    yield "their first clusters", *timed(start)
     yield "K-means on HOG", *timed(means)
-    yield "the same spectral cut, on HOG", *timed(spectral)
+    if not brief:
+        yield "the mixtures' first clusters", *timed(start)
+        yield "the same spectral cut, on HOG", *timed(spectral)
 
 
 def collections(shared, split):
     return {"animal faces": crops.faces(shared, split), "digits": crops.digits(split)}
 
 
-def purities(shared, split="test"):
+def purities(shared, split="test", brief=False):
     """Each seed also draws its own four fifths of the images."""
     rows, header = {}, [""]
     for name, (images, classes) in collections(shared, split).items():
@@ -66,7 +67,7 @@ def purities(shared, split="test"):
         for seed in range(SEEDS):
             chosen = np.random.default_rng(seed).choice(len(images), size, replace=False)
             drawn, count = [images[index] for index in chosen], classes.max() + 1
-            for way, labels, time in clusterings(drawn, count, HOG_SIDES[name], seed):
+            for way, labels, time in clusterings(drawn, count, HOG_SIDES[name], seed, brief):
                 results.setdefault(way, []).append((purity(labels, classes[chosen]), time))
         for way, runs in results.items():
             pure, times = np.transpose(runs)

@@ -73,6 +73,14 @@ def _labelled(folder, labels, chosen=slice(None)):
     return [np.array(Image.open(path).convert("RGB")) for path in paths], truths
 
 
+def fold(images, labels, index, few):
+    """Images and labels to train on, `few` of those, and every fifth from `index` to test on."""
+    train = [i for i in range(len(images)) if i % 5 != index]
+    some = np.random.default_rng(index).choice(train, few, replace=False)
+    for chosen in (train, some, range(index, len(images), 5)):
+        yield [images[i] for i in chosen], [labels[i] for i in chosen]
+
+
 def fitting_photographs(shared, cues):
     """Images and truths from BSDS500 train, some in grey. The network has partly memorised its own,
     so learned cues get only the 30 that it never saw, each in three versions."""

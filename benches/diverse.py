@@ -65,7 +65,7 @@ def cross_validated(scores):
     return held_out
 
 
-def comparison(shared):
+def comparison(shared, brief=False):
     cases = [(problem, PottsModel(*problem.terms)) for problem in problems(shared)]
 
     def growing(solve):
@@ -88,23 +88,27 @@ def comparison(shared):
         scores = [growing(lambda p, model, s=s: solve(p, model, s)) for s in settings]
         return cross_validated(np.array(scores))
 
+    def others():
+        yield "M-best", growing(lambda _, model: model.m_best(6))
+        yield "confidence, flipping as many nodes as DivMBest", growing(confidence)
+        tunable = {
+            "confidence": (lambda _, m, s: m.flip_least_certain(steps(s * m.n_nodes)), SHARES),
+            "DivMBest": (lambda _, m, s: m.div_m_best(6, s), PENALTIES),
+            "DivMBest by area": (lambda p, m, s: m.div_m_best(6, s, p.areas), PENALTIES),
+            "DivMBest by distance": (
+                lambda _, m, s: m.div_m_best(6, distance=s * m.n_nodes),
+                SHARES,
+            ),
+        }
+        for name, arguments in tunable.items():
+            yield f"{name}, cross-validated", tuned(*arguments)
+        yield "joint, cross-validated", cross_validated(np.array([joint(s) for s in PENALTIES]))
+
     methods = {
-        "M-best": growing(lambda _, model: model.m_best(6)),
-        "confidence, flipping as many nodes as DivMBest": growing(confidence),
-        "confidence, cross-validated": tuned(
-            lambda _, model, s: model.flip_least_certain(steps(s * model.n_nodes)), SHARES
-        ),
         "DivMBest, diversity 0.2": growing(lambda _, model: model.div_m_best(6, DIVERSITY)),
         "the same by PyMaxflow": growing(lambda p, _: peer_list(*p.terms)),
-        "DivMBest, cross-validated": tuned(lambda _, model, s: model.div_m_best(6, s), PENALTIES),
-        "DivMBest by area, cross-validated": tuned(
-            lambda p, model, s: model.div_m_best(6, s, p.areas), PENALTIES
-        ),
-        "DivMBest by distance, cross-validated": tuned(
-            lambda _, model, s: model.div_m_best(6, distance=s * model.n_nodes), SHARES
-        ),
-        "joint, cross-validated": cross_validated(np.array([joint(s) for s in PENALTIES])),
     }
+    methods.update(() if brief else others())
     rows = []
     for name, scores in methods.items():
         gains = scores[:, -1] - scores[:, 0]

@@ -34,28 +34,31 @@ def classifier_alone(model, image):
     return figure.paint(measured.argmax(axis=1).astype(np.uint32)) == 1
 
 
-def accuracy(shared):
+def accuracy(shared, brief=False):
     (images, masks), scores = data.horses(shared), {}
     errors, powers, times = [], [], []
-    samples = list(map(some_pixels, images, masks))
+    samples = [] if brief else list(map(some_pixels, images, masks))
     for fold in range(FOLDS):
-        train = [i for i in range(len(images)) if i % 5 != fold]
-        model, few = (
-            FigureGround().fit([images[i] for i in chosen], [masks[i] for i in chosen])
-            for chosen in (train, np.random.default_rng(fold).choice(train, 10, replace=False))
-        )
+        train, some, tests = data.fold(images, masks, fold, few=10)
+        model = FigureGround().fit(*train)
         powers.append([fold, *(f"{power:.2f}" for power in model._fitted()["powers"])])
-        peer = boosted_trees(samples[i] for i in train)
-        for image, mask in zip(images[fold::5], masks[fold::5], strict=True):
-            times.append([timed(call, image)[1] for call in (model.predict, ddcore.segment)])
-            found = {
-                OURS: model.predict(image),
-                "its region classifier alone": classifier_alone(model, image),
-                "from 10 images": few.predict(image),
-                "that one's region classifier alone": classifier_alone(few, image),
-                "scikit-image features, boosted trees": peer(image),
+        methods = {
+            OURS: model.predict,
+            "its region classifier alone": partial(classifier_alone, model),
+        }
+        if not brief:
+            few = FigureGround().fit(*some)
+            methods |= {
+                "from 10 images": few.predict,
+                "that one's region classifier alone": partial(classifier_alone, few),
+                "scikit-image features, boosted trees": boosted_trees(
+                    each for index, each in enumerate(samples) if index % 5 != fold
+                ),
             }
-            for name, own in found.items():
+        for image, mask in zip(*tests, strict=True):
+            times.append([timed(call, image)[1] for call in (model.predict, ddcore.segment)])
+            for name, method in methods.items():
+                own = method(image)
                 overlap = (own & mask).sum() / (own | mask).sum()
                 scores.setdefault(name, []).append([100 * np.mean(own == mask), overlap])
             shares = model.predict_proba(image).ravel()

@@ -96,7 +96,7 @@ def interruption(shared):
     )
 
 
-def memory(shared):
+def memory(shared, brief=False):
     photograph = data.validation(shared)[0][0]
 
     def call(workers):
@@ -116,8 +116,9 @@ def memory(shared):
         return [name, workers, *sizes]
 
     callers = {"one thread": call, "a new thread each": in_new_thread}
+    cases = [(name, function, workers) for name, function in callers.items() for workers in (2, 1)]
     table(
         "Resident memory, in MB",
         ["calls from", "workers", "warmed up", f"{CALLS // 2:,} calls on", f"{CALLS:,} calls on"],
-        (row(name, function, workers) for name, function in callers.items() for workers in (1, 2)),
+        (row(*case) for case in cases[: 1 if brief else None]),
     )

@@ -43,12 +43,18 @@ def boundary_error(labels, truth):
     return np.mean([ndimage.distance_transform_edt(~to)[start].mean() for start, to in pairs])
 
 
-def twelve_megapixels(shared):
+def twelve_megapixels(shared, brief=False):
     images = data.validation(shared)[0][:: 100 // PHOTOGRAPHS]
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         names = ("ddcore", "OpenCV graph segmentation")
         costs = [
-            np.median([pool.apply(cost, (name, enlarged(image))) for image in images[:3]], axis=0)
+            np.median(
+                [
+                    pool.apply(cost, (name, enlarged(image)))
+                    for image in images[: 1 if brief else 3]
+                ],
+                axis=0,
+            )
             for name in names
         ]
     rows = [

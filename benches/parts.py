@@ -158,7 +158,7 @@ def _changed(frames):
     return _middle(frames) - np.median(frames, axis=0).astype(np.float32)
 
 
-def moving(_):
+def moving():
     rows = []
     for name, (examples, splits), options in [
         ("vtest.avi", walking(), {"scales": walkers.SCALES}),

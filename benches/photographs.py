@@ -1,6 +1,7 @@
 """Scores and times on BSDS500 val, beside the peers."""
 
 import json
+import re
 from collections import Counter
 from functools import partial
 
@@ -29,7 +30,7 @@ def segmenter(**options):
     return lambda image: ddcore.segment(image, **options).labels
 
 
-def beside_peers(shared):
+def beside_peers(shared, brief=False):
     images, truths = data.validation(shared)
     methods = {
         "ddcore": (np.asarray, segmenter()),
@@ -46,6 +47,8 @@ def beside_peers(shared):
         "OpenCV graph segmentation": (peers.to_bgr, peers.opencv_graph),
         "scikit-image felzenszwalb": (np.asarray, peers.felzenszwalb),
     }
+    if brief:
+        methods = {k: v for k, v in methods.items() if not re.search("one thread|scikit", k)}
     # Every method takes its turn on an image, so that a slow spell of the machine hits all alike.
     runs = [
         [timed(method, prepare(image)) for prepare, method in methods.values()] for image in images

@@ -3,6 +3,7 @@
 import multiprocessing
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -28,6 +29,7 @@ def hits(found, truth):
 
 
 def assess(labeler, few, image, truth):
+    """Without `few`, a labeller from 20 images, there is no list of ten either."""
     scene, model = labeler._scene(image), labeler._model()
     found = {name: scene.label(model, method, 1)[0] for method, name in BASELINES.items()}
     energies = {name: each["energy"] for name, each in found.items()}
@@ -35,8 +37,10 @@ def assess(labeler, few, image, truth):
         n: f["classes"] for n, f in found.items()
     }
     labels = {name: labeler._painted(scene, classes) for name, classes in by_atom.items()}
-    ten = labeler.alternatives(image, 10)
-    labels |= {OURS: ten.labels, "from 20 training images": few.predict(image)}
+    ten = labeler.alternatives(image, 10 if few else 1)
+    labels[OURS] = ten.labels
+    if few:
+        labels["from 20 training images"] = few.predict(image)
     known = truth < CLASSES
     return {
         "hits": {name: hits(each, truth) for name, each in labels.items()},
@@ -48,20 +52,20 @@ def assess(labeler, few, image, truth):
     }
 
 
-def accuracy(shared):
+def alone(examples):
+    """A fitted labeller that predicts on one thread."""
+    labeler = SceneLabeler().fit(*examples)
+    labeler.workers = 1
+    return labeler
+
+
+def accuracy(shared, brief=False):
     (images, truths), results = data.stanford(shared), []
     for fold in range(FOLDS):
-        train = [i for i in range(len(images)) if i % 5 != fold]
-        labeler, few = (
-            SceneLabeler().fit([images[i] for i in chosen], [truths[i] for i in chosen])
-            for chosen in (train, np.random.default_rng(fold).choice(train, 20, replace=False))
-        )
-        labeler.workers = few.workers = 1
+        train, some, tests = data.fold(images, truths, fold, few=20)
+        labeler, few = alone(train), None if brief else alone(some)
         with ThreadPoolExecutor(2) as pool:
-            tests = images[fold::5], truths[fold::5]
-            results += pool.map(
-                assess, *([model] * len(tests[0]) for model in (labeler, few)), *tests
-            )
+            results += pool.map(partial(assess, labeler, few), *tests)
 
     column = defaultdict(list)
     for result in results:
@@ -71,9 +75,10 @@ def accuracy(shared):
     sizes = pixels.sum(axis=1)
     right = {name: np.array([each[name] for each in column["hits"]]) for name in column["hits"][0]}
     shares = {name: each.sum(axis=1) / sizes for name, each in right.items()}
-    shares["best of ten"] = [own.max() for own in scores]
-    shares["minimum Bayes risk"] = by_risk(column["choices"], scores)
-    shares["re-ranked"] = by_rank(column["features"], scores, 10)
+    if not brief:
+        shares["best of ten"] = [own.max() for own in scores]
+        shares["minimum Bayes risk"] = by_risk(column["choices"], scores)
+        shares["re-ranked"] = by_rank(column["features"], scores, 10)
     energies = {name: [each[name] for each in column["energies"]] for name in column["energies"][0]}
 
     def row(name):

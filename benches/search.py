@@ -16,9 +16,9 @@ def benches_for(shared, cues, stride, **options):
     return [data.workbench(image, cues=cues, **options)[0] for image in images]
 
 
-def energies(shared):
+def energies(shared, brief=False):
     rows = []
-    for cues in ("learned", "classic"):
+    for cues in ("learned",) if brief else ("learned", "classic"):
         benches = benches_for(shared, cues, STRIDE)
 
         def reached(effort, start, seed=0, benches=benches):

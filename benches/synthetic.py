@@ -9,27 +9,22 @@ from benches.report import table
 SEEDS = range(50)
 
 
-def scenes(_shared):
-    rows = []
+def scenes(brief=False):
+    rows, sources = [], ("auto",) if brief else ("auto", "classic")
     for kind in data.SCENE_KINDS:
         drawn, row = list(data.scenes(kind, SEEDS)), [kind]
-        for cues in ("auto", "classic"):
+        for cues in sources:
             found = [(ddcore.segment(image, cues=cues).labels, truth) for image, truth in drawn]
             indices = [ddcore.metrics.adjusted_rand_index(*pair) for pair in found]
             exact = np.mean([labels.max() == truth.max() for labels, truth in found])
             row += [f"{np.mean(indices):.3f}", f"{min(indices):.2f}", f"{exact:.0%}"]
         rows.append(row)
-    header = [
-        "regions differ in",
-        *["mean", "worst", "right count"],
-        "classic: mean",
-        "worst",
-        "right count",
-    ]
+    header = ["regions differ in"]
+    header += [cell for cues in sources for cell in (f"{cues}: mean", "worst", "right count")]
     table("Adjusted Rand index on synthetic scenes", header, rows)
 
     rows = []
-    for cues in ("auto", "classic"):
+    for cues in sources:
         counts = [
             (name, ddcore.segment(image, cues=cues).n_regions) for name, image in data.blanks(0)
         ]
@@ -38,7 +33,7 @@ def scenes(_shared):
     table("Constants, ramps and noise", ["cues", "one region", "failures"], rows)
 
 
-def models(_shared):
+def models():
     for kind, names in patches.MODELS.items():
         shares = patches.confusion(kind, 200, seed=1)
         rows = [

@@ -66,7 +66,7 @@ def measure(image, region_size, folder):
     return da.from_zarr(folder / "labels"), ms, peak
 
 
-def larger_than_memory(shared):
+def larger_than_memory(shared, brief=False):
     rows = []
     for zoom, region_size in SETTINGS:
         for side in SIDES:
@@ -76,7 +76,9 @@ def larger_than_memory(shared):
                 row = [region_size, f"{side**2 / 1e6:.0f}", f"{ms / 1e3:.1f}"]
                 row += [f"{1e6 * ms / side**2:.0f}", f"{peak / 1e9:.2f}"]
                 row.append(f"{seam_ratio(labels, region_size):.2f}")
-                rows.append(row + agreement(image, labels, region_size, side == SIDES[0]))
+                rows.append(
+                    row + agreement(image, labels, region_size, side == SIDES[0] and not brief)
+                )
     header = ["region_size", "MP", "s", "ns a pixel", "GB a worker", "boundaries on ÷ off seams"]
     header += ["VI to untiled", "untiled, another seed", "untiled, 5 pixels cropped"]
     table("Tiled, from Zarr to Zarr, on two worker processes", header, rows)

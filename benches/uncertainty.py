@@ -82,7 +82,7 @@ def along_edges(probability, atoms, ends):
     return sums[wanted] / lengths[wanted]
 
 
-def probabilities(shared, picture=None):
+def probabilities(shared, diagram=None):
     def isotonic(train, test, column):
         fit = IsotonicRegression(out_of_bounds="clip").fit(
             train.terms[:, column], train.shares, train.weights
@@ -117,8 +117,8 @@ def probabilities(shared, picture=None):
         curves.append([agreement.reliability(p, test) for p in (public, test.terms[:, SHARE])])
     header = ["", "boundaries: error", "Brier", "pairs: error", "Brier"]
     table("Calibration", header, zip(methods, *columns, strict=True))
-    if picture:
-        draw_reliability(curves, picture)
+    if diagram:
+        draw_reliability(curves, diagram)
 
 
 def draw_reliability(curves, path):

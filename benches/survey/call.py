@@ -42,6 +42,10 @@ class Call:
     rust: Callable | None = None
 
     @property
+    def pictured(self):
+        return self.sizes.unit == PICTURES.unit
+
+    @property
     def interfaces(self):
         if self.name.startswith("ddcore "):
             return ("command",)

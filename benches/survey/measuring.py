@@ -22,8 +22,8 @@ from benches.survey.forking import in_child
 
 # Calls are repeated for so many seconds, and at most so often.
 SECONDS, REPEATS = 0.2, 25
-# The seconds past which the first call is the only one, and at which a call is ended.
-LONG, LIMIT = 0.6, 60
+# The seconds past which the first call is the only one, and at which a measurement is given up.
+LONG, LIMIT = 0.6, 90
 
 
 class Cost(NamedTuple):
@@ -103,6 +103,7 @@ def measure(prepare, case, rust_name=None, one_core=False):
     """The `Cost` of what `prepare(case)` gives. Raises `Skip`."""
 
     def work():
+        signal.alarm(LIMIT)
         if one_core:
             os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
             threadpool_limits(1)
@@ -122,7 +123,6 @@ def _repeat(runner):
         run()
         return time.perf_counter() - wall, runner.cpu() - cpu
 
-    signal.alarm(LIMIT)
     run = runner.ready()
     grown = runner.watch()
     first = once(run)

@@ -143,6 +143,8 @@ def forest(case):
 
 @peer("pyAgrum")
 def junction_tree(case):
+    if case.amount > 1000:
+        raise Skip("its products underflow")
     return inference.pyagrum_solver(graphical.chains(case))
 
 

@@ -43,24 +43,14 @@ class Row:
     one_core: tuple[int, float] | None = None
     """An amount, and its milliseconds on one core."""
 
-    @property
-    def pictured(self):
-        return self.call.sizes == PICTURES
-
     def size(self, amount):
-        return PICTURE_NAMES[amount] if self.pictured else f"{amount:,} {self.call.sizes.unit}"
+        return PICTURE_NAMES[amount] if self.call.pictured else f"{amount:,} {self.call.sizes.unit}"
 
 
 def exponent(times):
     """Of the power law through the two largest sizes."""
     (small, quick), (large, slow) = list(times.items())[-2:]
     return math.log(slow / quick) / math.log(large / small)
-
-
-def foretold(times, amount):
-    """With one size to go by, a call is given the benefit of the doubt."""
-    largest = max(times)
-    return times[largest] * (amount / largest) ** (exponent(times) if len(times) > 1 else 0.5)
 
 
 def number(value):
@@ -87,7 +77,7 @@ def cells(row):
     reasons = "; ".join(dict.fromkeys(row.peer.skipped.values()))
     return [
         f"`{row.call.name}`{kind}",
-        "" if row.pictured or len(amounts) == 1 else row.size(amounts[0]),
+        "" if row.call.pictured or len(amounts) == 1 else row.size(amounts[0]),
         *(_time_cell(row, amount) for amount in amounts),
         *[""] * (len(PICTURES.amounts) - len(amounts)),
         row.peer_name + f" (-: {reasons})" * bool(reasons),
@@ -98,8 +88,8 @@ def cells(row):
 
 
 def _title(row):
-    inputs = "pictures" if row.pictured else "other inputs"
-    kind = f", {KIND_NAMES[row.kind]}" * (row.interface == "python" and row.pictured)
+    inputs = "pictures" if row.call.pictured else "other inputs"
+    kind = f", {KIND_NAMES[row.kind]}" * (row.interface == "python" and row.call.pictured)
     return f"{INTERFACE_NAMES[row.interface]}: {inputs}{kind}"
 
 
@@ -117,7 +107,7 @@ def _gaps(row):
         growth = 10 ** exponent(row.ours.times)
         text = f"{number(growth)} times the time for ten times the size, at {row.size(largest)}"
         yield "growth", growth / GROWTH, text
-    if row.pictured and largest >= 1e6:
+    if row.call.pictured and largest >= 1e6:
         # What reads its input holds it too.
         held = INPUT_BYTES[row.kind] * (row.interface == "command" or "read" in row.call.name)
         size = row.ours.peaks[largest] / largest - held
@@ -134,11 +124,11 @@ def _gaps(row):
 def print_all(rows):
     print(LEGEND)
     ordered = sorted(
-        rows, key=lambda row: (list(INTERFACE_NAMES).index(row.interface), not row.pictured)
+        rows, key=lambda row: (list(INTERFACE_NAMES).index(row.interface), not row.call.pictured)
     )
     for title in dict.fromkeys(map(_title, ordered)):
         own = [row for row in rows if _title(row) == title]
-        sizes = PICTURE_NAMES.values() if own[0].pictured else ("n", "10 n", "100 n", "1000 n")
+        sizes = PICTURE_NAMES.values() if own[0].call.pictured else ("n", "10 n", "100 n", "1000 n")
         lines = [["", "n is", *sizes, "peer", "MB", "growth", "cores"], *map(cells, own)]
         used = [column for column in zip(*lines, strict=True) if any(column[1:])]
         header, *body = zip(*used, strict=True)
@@ -150,7 +140,7 @@ def print_all(rows):
         for sort, factor, text in _gaps(row):
             key = row.call.name, sort
             if factor > worst.get(key, (1,))[0]:
-                where = f", {KIND_NAMES[row.kind]}" * row.pictured
+                where = f", {KIND_NAMES[row.kind]}" * row.call.pictured
                 name = f"`{row.call.name}`{where}, {INTERFACE_NAMES[row.interface]}"
                 worst[key] = factor, name, text
     found = sorted(worst.values(), reverse=True)

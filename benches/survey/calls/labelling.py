@@ -10,7 +10,7 @@ from benches.survey.inputs import image, kept, scenes
 from ddcore.graphical import FigureGround
 from ddcore.scene import SceneLabeler, select_regions
 
-IMAGES = tenfold("images of 320 x 240", 3, 2)
+IMAGES = tenfold("images of 320 x 240", 2, 2)
 TRAINING = 5
 FOREGROUND = 7
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from benches.survey.call import KINDS, ONCE, Call, saving, tenfold
+from benches.survey.call import KINDS, ONCE, PICTURES, Call, saving, tenfold
 from benches.survey.inputs import crops, image, kept, pixels
 from ddcore import templates
 from ddcore.templates import (
@@ -18,6 +18,8 @@ from ddcore.templates import (
 
 CROPS, FEW_CROPS = tenfold("crops of 100 x 40", 40, 2), tenfold("crops of 100 x 40", 10, 2)
 CLIPS = tenfold("clips of five crops", 10, 2)
+# Synthesis takes seconds a megapixel.
+TO_2_MP = PICTURES._replace(amounts=PICTURES.amounts[:3])
 TRAINING = 40
 
 
@@ -128,8 +130,8 @@ CALLS = [
         lambda case: partial(templates.overlay, image(case), detections(case)),
     ),
     Call("synthesize", lambda case: partial(templates.synthesize, image(case)), rust=pixels),
-    Call("Synthesis.reconstruction", lambda case: synthesis(case).reconstruction),
-    Call("Synthesis.sketch", lambda case: synthesis(case).sketch),
+    Call("Synthesis.reconstruction", lambda case: synthesis(case).reconstruction, TO_2_MP),
+    Call("Synthesis.sketch", lambda case: synthesis(case).sketch, TO_2_MP),
     Call("Synthesis.save, .load", lambda case: saving(synthesis(case.of(64 * 64)), case), ONCE),
     Call("ActiveBasis.fit", LEARNERS[ActiveBasis], CROPS, peer="hog_learn", rust=crop_arrays),
     Call(
