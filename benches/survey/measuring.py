@@ -127,6 +127,6 @@ def _repeat(runner):
     grown = runner.watch()
     first = once(run)
     peak, times, end = grown(), [], time.perf_counter() + SECONDS
-    while first[0] < LONG and len(times) < REPEATS and time.perf_counter() < end:
+    while min(first) < LONG and len(times) < REPEATS and time.perf_counter() < end:
         times.append(once(runner.ready()))
     return Cost(*(1e3 * np.median(times or [first], axis=0)).tolist(), peak)
