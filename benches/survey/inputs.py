@@ -3,6 +3,7 @@
 import functools
 import math
 import pickle
+import shutil
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -118,6 +119,13 @@ def pixels(case):
 @stored(".jpg")
 def jpeg(case, path):
     Image.fromarray(image(case)).save(path, quality=92)
+
+
+@stored("")
+def jpeg_folder(case, path):
+    path.mkdir()
+    for index in range(case.amount):
+        shutil.copy(jpeg(case.of(PICTURES.amounts[1])), path / f"{index}.jpg")
 
 
 @stored(".png")

@@ -79,13 +79,14 @@ def driver():
 
 class InRust:
     def __init__(self, name, arrays, case):
-        with tempfile.TemporaryDirectory(dir=case.folder) as folder:
-            for key, array in arrays.items():
-                array.tofile(Path(folder, key))
-                Path(folder, f"{key}.json").write_text(json.dumps(array.shape))
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
-            self.process = subprocess.Popen([driver(), name, folder], **pipes)
-            self.wait()
+        folder = case.output("for-rust")
+        folder.mkdir(exist_ok=True)
+        for key, array in arrays.items():
+            array.tofile(folder / key)
+            (folder / f"{key}.json").write_text(json.dumps(array.shape))
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+        self.process = subprocess.Popen([driver(), name, folder], **pipes)
+        self.wait()
         clock = ctypes.c_int()
         ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(clock))
         self.cpu = functools.partial(time.clock_gettime, clock.value)

@@ -19,7 +19,7 @@ from benches import inference, peers, problems
 from benches.integer_program import integer_program
 from benches.survey import inputs
 from benches.survey.call import Command, Skip
-from benches.survey.calls import commands, diverse, graphical, labelling, segmenting, templates
+from benches.survey.calls import diverse, graphical, labelling, segmenting, templates
 from benches.survey.inputs import image
 
 
@@ -227,4 +227,4 @@ def graph_script(case):
 
 @peer("a script with OpenCV graph", patience=8)
 def graph_folder_script(case):
-    return Command(*commands.photographs(case).iterdir(), source=_SCRIPT)
+    return Command(*inputs.jpeg_folder(case).iterdir(), source=_SCRIPT)

@@ -1,25 +1,16 @@
 """The command line, from files to files, with start-up."""
 
-import shutil
-
 import numpy as np
 from PIL import Image
 
 from benches.survey import inputs
-from benches.survey.call import KINDS, ONCE, PICTURES, Call, Command, tenfold
+from benches.survey.call import KINDS, ONCE, Call, Command, tenfold
 from benches.survey.calls import graphical, labelling, segmenting, templates
 from benches.survey.inputs import image_file, stored, write_folder
 from ddcore.templates import ActiveBasis
 
 OUT = ("-o", "out")
 MODEL = ("-o", "out.npz")
-
-
-@stored("")
-def photographs(case, path):
-    path.mkdir()
-    for index in range(case.amount):
-        shutil.copy(inputs.jpeg(case.of(PICTURES.amounts[1])), path / f"{index}.jpg")
 
 
 @stored(".png")
@@ -67,7 +58,7 @@ CALLS = [
     command("segment --no-overlay", lambda case: (image_file(case), *OUT), peer="graph_script"),
     command(
         "segment (a folder)",
-        lambda case: (photographs(case), *OUT),
+        lambda case: (inputs.jpeg_folder(case), *OUT),
         tenfold("files of 481 x 321", 5, 2),
         peer="graph_folder_script",
     ),

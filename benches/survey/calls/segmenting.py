@@ -8,7 +8,7 @@ import numpy as np
 
 import ddcore
 from benches.survey import inputs
-from benches.survey.call import KINDS, ONCE, Call, Fresh, saving
+from benches.survey.call import KINDS, Call, Fresh, saving, tenfold
 from benches.survey.inputs import image, pixels, segmentation
 from ddcore import export, metrics
 
@@ -139,7 +139,11 @@ CALLS = [
     Call("read_image (PNG)", reading(inputs.png), kinds=KINDS[:2], peer="read_png"),
     Call("read_image (TIFF)", reading(inputs.tiff), kinds=KINDS, peer="read_tiff"),
     Call("open_image", reading_lazily, kinds=KINDS),
-    Call("find_images", lambda case: partial(ddcore.find_images, inputs.jpeg(case).parent), ONCE),
+    Call(
+        "find_images",
+        lambda case: partial(ddcore.find_images, inputs.jpeg_folder(case)),
+        tenfold("files", 50, 2),
+    ),
     Call("export.labels_suffix", lambda case: partial(export.labels_suffix, labels(case))),
     Call(
         "export.write_labels", writing(export.write_labels, "out.png", labels), peer="write_labels"
