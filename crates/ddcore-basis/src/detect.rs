@@ -3,9 +3,13 @@
 use std::borrow::Cow;
 
 use ddcore_host::checkpoint_at;
+use rayon::prelude::*;
 
 use crate::search::{Level, on_image, window};
 use crate::{BasisError, Detection, Grey, MAX_SHIFT, Place, Pose, Search, Template};
+
+/// Scales are searched side by side while together they have fewer pixels than this.
+const SIDE_BY_SIDE: usize = 1 << 22;
 
 /// A template in one pose.
 struct Variant {
@@ -25,8 +29,7 @@ pub fn detect(
     image: &Grey,
     search: &Search,
 ) -> Result<Vec<Detection>, BasisError> {
-    // Posing needs sound poses.
-    search.check(image)?;
+    let levels = search.levels(image)?;
     let variants = templates.iter().enumerate().flat_map(|(index, template)| {
         search.poses.iter().map(move |&pose| Variant {
             index,
@@ -35,7 +38,10 @@ pub fn detect(
         })
     });
     let variants: Vec<_> = variants.collect();
-    search.scan(image, 1, |level| at_level(&variants, image, search, level))
+    let pixels: usize = levels.iter().map(|level| level.size.0 * level.size.1).sum();
+    let levels = levels.par_iter().with_min_len(if pixels < SIDE_BY_SIDE { 1 } else { usize::MAX });
+    let found = levels.flat_map_iter(|level| at_level(&variants, image, search, level));
+    Ok(search.best_apart(found.collect()))
 }
 
 fn at_level(variants: &[Variant], image: &Grey, search: &Search, level: &Level) -> Vec<Detection> {

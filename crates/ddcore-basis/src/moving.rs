@@ -37,9 +37,9 @@ impl Moving<'_> {
         still: f32,
         search: &Search,
     ) -> Result<Vec<Composite>, BasisError> {
-        search.scan(frames[0], frames.len(), |level| {
-            let maps = filter_clip(frames, level.size, self.template.shift(), still);
-            level.each_pose(|pose| self.find(&Vec::from_iter(&maps), level, pose))
+        let filter = |size| filter_clip(frames, size, self.template.shift(), still);
+        search.scan(frames[0], filter, |maps, level, pose| {
+            self.find(&Vec::from_iter(maps), level, pose)
         })
     }
 

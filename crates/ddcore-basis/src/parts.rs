@@ -35,10 +35,8 @@ impl Parts {
 
     /// Finds the object, best first. Its box stretches with its parts.
     pub fn detect(&self, image: &Grey, search: &Search) -> Result<Vec<Composite>, BasisError> {
-        search.scan(image, 1, |level| {
-            let maps = image.filter_at(level.size, self.parts[0].shift());
-            level.each_pose(|pose| self.find(&maps, level, pose))
-        })
+        let filter = |size| image.filter_at(size, self.parts[0].shift());
+        search.scan(image, filter, |maps, level, pose| self.find(maps, level, pose))
     }
 
     fn find(&self, image: &Filtered, level: &Level, pose: Pose) -> Vec<Composite> {

@@ -9,8 +9,6 @@ use crate::{BasisError, CELL, Grey, Place, Pose, Stroke, Template};
 
 /// The most pixels that a scale below 1 may enlarge an image to.
 const MOST_ENLARGED: usize = 1 << 27;
-/// Scales are searched side by side while together they have fewer pixels than this.
-const SIDE_BY_SIDE: usize = 1 << 22;
 
 /// What to look for, and what to report.
 #[derive(Debug, Clone, PartialEq)]
@@ -89,25 +87,28 @@ impl Search {
         suppress(items, judge, self.overlap, self.limit)
     }
 
-    /// What `find` sees at any scale of `frames` images like this one, with overlaps suppressed.
-    pub(crate) fn scan<T: AsRef<Detection> + Send>(
+    /// What `find` sees at any scale and pose, with overlaps suppressed. `filter` makes the maps at a size.
+    pub(crate) fn scan<Maps: Sync>(
         &self,
         image: &Grey,
-        frames: usize,
-        find: impl Fn(&Level) -> Vec<T> + Sync,
-    ) -> Result<Vec<T>, BasisError> {
-        let together = if frames * self.check(image)? < SIDE_BY_SIDE { 1 } else { usize::MAX };
-        let at_scale = |&scale: &f32| {
-            let (full, size) = (image.size(), reduced(image, scale));
-            let zoom = (full.0 as f32 / size.0 as f32, full.1 as f32 / size.1 as f32);
-            find(&Level { search: self, scale, size, zoom })
-        };
-        let scales = self.scales.par_iter().with_min_len(together);
-        Ok(self.best_apart(scales.flat_map_iter(at_scale).collect()))
+        filter: impl Fn((usize, usize)) -> Maps,
+        find: impl Fn(&Maps, &Level, Pose) -> Vec<Composite> + Sync,
+    ) -> Result<Vec<Composite>, BasisError> {
+        let mut found = Vec::new();
+        for level in self.levels(image)? {
+            let maps = filter(level.size);
+            // A few poses at a time, so that memory does not grow with their number.
+            for poses in self.poses.chunks(8) {
+                checkpoint();
+                found.par_extend(poses.par_iter().flat_map_iter(|&pose| find(&maps, &level, pose)));
+                found = self.best_apart(found);
+            }
+        }
+        Ok(found)
     }
 
-    /// The pixels at all scales together, if the search is sound.
-    pub(crate) fn check(&self, image: &Grey) -> Result<usize, BasisError> {
+    /// The image at each scale, if the search is sound.
+    pub(crate) fn levels(&self, image: &Grey) -> Result<Vec<Level<'_>>, BasisError> {
         let within = |argument, value: f32, least: f32, most: f32| {
             let error = BasisError::Range { argument, value, least, most };
             if (least..=most).contains(&value) { Ok(()) } else { Err(error) }
@@ -119,22 +120,19 @@ impl Search {
             within("aspects", pose.aspect, 0.25, 4.0)?;
             within("rotations", pose.rotation, -360.0, 360.0)?;
         }
-        let mut total = 0;
-        for &scale in &self.scales {
+        let level = |&scale: &f32| {
             within("scales", scale, 0.1, 1000.0)?;
-            let (height, width) = reduced(image, scale);
-            if scale < 1.0 && height * width > MOST_ENLARGED {
+            let side = |pixels: usize| ((pixels as f64 / f64::from(scale)).round() as usize).max(1);
+            let (height, width) = image.size();
+            let size = (side(height), side(width));
+            if scale < 1.0 && size.0 * size.1 > MOST_ENLARGED {
                 return Err(BasisError::TooLarge { scale, limit: MOST_ENLARGED });
             }
-            total += height * width;
-        }
-        Ok(total)
+            let zoom = (height as f32 / size.0 as f32, width as f32 / size.1 as f32);
+            Ok(Level { search: self, scale, size, zoom })
+        };
+        self.scales.iter().map(level).collect()
     }
-}
-
-fn reduced(image: &Grey, scale: f32) -> (usize, usize) {
-    let side = |pixels: usize| ((pixels as f64 / f64::from(scale)).round() as usize).max(1);
-    (side(image.size().0), side(image.size().1))
 }
 
 /// One scale of a search.
@@ -147,18 +145,6 @@ pub(crate) struct Level<'a> {
 }
 
 impl Level<'_> {
-    /// What `find` sees in any pose, with overlaps suppressed.
-    pub fn each_pose(&self, find: impl Fn(Pose) -> Vec<Composite> + Sync) -> Vec<Composite> {
-        let mut found = Vec::new();
-        // A few poses at a time, so that memory does not grow with their number.
-        for poses in self.search.poses.chunks(8) {
-            checkpoint();
-            found.par_extend(poses.par_iter().flat_map_iter(|&pose| find(pose)));
-            found = self.search.best_apart(found);
-        }
-        found
-    }
-
     /// The rows and columns by which a window may lie past the borders.
     pub fn overhang(&self, template: &Template) -> (usize, usize) {
         let over = |cells: usize| (self.search.overhang * cells as f32) as usize;
