@@ -1,10 +1,13 @@
 //! Direct convolution across all channels, with a tile of cells by outputs held in registers.
 
+use std::ops::Range;
+
 use ddcore_host::checkpoint;
 use pulp::{Simd, bytemuck};
 use rayon::prelude::*;
 
 use crate::arithmetic::{Arithmetic, Kernel, Products, Words};
+use crate::grid::Band;
 use crate::words::{store, unit_for, weight_words};
 use crate::{Grid, buffers::Buffers, filter::Filter};
 
@@ -62,10 +65,49 @@ impl Dense {
         self.in_parallel(input, output, true);
     }
 
-    /// Fills `output` with consecutive cells from number `first`, on this thread. Unless the filter
-    /// is 1x1, they must be whole rows.
+    /// Fills `output` with a 1x1 filter's consecutive cells from number `first`, on this thread.
     pub fn write_cells(&self, input: &Grid, first: usize, output: &mut [f32], window: &mut Window) {
-        self.arithmetic.dispatch(Job { layer: self, input, first, output, window, add: false });
+        assert!(self.is_pointwise());
+        self.arithmetic.dispatch(Job {
+            layer: self,
+            input,
+            top: 0,
+            first,
+            output,
+            window,
+            add: false,
+        });
+    }
+
+    /// The rows, of an input with `height` of them, that some rows of output depend on.
+    pub fn rows_under(&self, rows: &Range<usize>, height: usize) -> Range<usize> {
+        let filter = &self.filter;
+        filter.source(rows.start, 0, height)
+            ..filter.source(rows.end - 1, filter.size - 1, height) + 1
+    }
+
+    /// Computes a larger filter's `rows` from those [under](Self::rows_under) them, on this thread.
+    pub fn write_band(
+        &self,
+        input: &Band,
+        rows: Range<usize>,
+        output: &mut Band,
+        window: &mut Window,
+    ) {
+        assert!(!self.is_pointwise());
+        let (Band { grid: input, top }, width) =
+            (input, input.grid.width.div_ceil(self.filter.stride));
+        output.reset(width, self.depth(), rows);
+        let (first, output) = (output.top * width, &mut output.grid.data);
+        self.arithmetic.dispatch(Job {
+            layer: self,
+            input,
+            top: *top,
+            first,
+            output,
+            window,
+            add: false,
+        });
     }
 
     fn in_parallel(&self, input: &Grid, output: &mut Grid, add: bool) {
@@ -78,7 +120,15 @@ impl Dense {
         jobs.enumerate().for_each_init(Window::default, |window, (index, output)| {
             checkpoint();
             let first = index * cells;
-            self.arithmetic.dispatch(Job { layer: self, input, first, output, window, add });
+            self.arithmetic.dispatch(Job {
+                layer: self,
+                input,
+                top: 0,
+                first,
+                output,
+                window,
+                add,
+            });
         });
     }
 
@@ -106,6 +156,9 @@ impl Kernel for Lanes {
 struct Job<'a> {
     layer: &'a Dense,
     input: &'a Grid,
+    /// The row of its map at which `input` starts.
+    top: usize,
+    /// The number of the first cell of output. Unless the filter is 1x1, `output` is whole rows.
     first: usize,
     output: &'a mut [f32],
     window: &'a mut Window,
@@ -142,18 +195,19 @@ impl Kernel for Job<'_> {
 impl Job<'_> {
     #[inline(always)]
     fn fill_window(&mut self) -> Layout {
-        let Self { layer, input, first, .. } = *self;
+        let Self { layer, input, top, first, .. } = *self;
         let (&Filter { size, stride, .. }, words) = (&layer.filter, layer.cell_words());
         let cells = self.output.len() / layer.depth();
         // To a 1x1 filter, any cells are one row.
-        let (width, line, top, values) = if layer.is_pointwise() {
+        let (width, line, first_row, values) = if layer.is_pointwise() {
             (cells, cells, 0, &input.data[first * input.depth..][..cells * input.depth])
         } else {
             let width = input.width.div_ceil(stride);
             (width, input.width, first / width, &input.data[..])
         };
         let (rows, length) = ((cells / width - 1) * stride + size, line * input.depth);
-        let source = |row| layer.filter.source(top, row, values.len() / length) * length;
+        let source =
+            |row| (layer.filter.source(first_row, row, top + values.len() / length) - top) * length;
         let seen = &values[source(0)..source(rows - 1) + length];
         let unit = if layer.arithmetic.is_paired() { Some(unit_for(seen)) } else { None };
 

@@ -17,11 +17,13 @@ mod dense;
 mod depthwise;
 mod filter;
 mod grid;
+mod head;
 mod model;
 mod perceptron;
 #[cfg(test)]
 mod reference;
 mod resample;
+mod stem;
 #[cfg(test)]
 mod testing;
 mod words;

@@ -72,7 +72,7 @@ impl Perceptron {
 
     /// The outputs for each row of `rows`, computed on this thread.
     pub fn apply(&self, rows: &[f32]) -> Vec<f32> {
-        let empty = Grid { stride: 1, width: 0, height: 1, depth: 0, data: Vec::new() };
+        let empty = Grid { height: 1, ..Grid::default() };
         let (mut input, mut output) = (empty.clone(), empty);
         let mut window = Window::default();
         let mut results = Vec::with_capacity(rows.len() / self.inputs * self.outputs);

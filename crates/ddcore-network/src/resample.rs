@@ -12,19 +12,25 @@ pub fn enlarge(coarse: Grid, fine: &Grid, buffers: &mut Buffers) -> Grid {
     let rows = output.data.par_chunks_mut(fine.width * depth);
     rows.enumerate().for_each(|(row, output)| {
         checkpoint();
-        let [above, below] = neighbours(row, coarse.height).map(|row| blocks(coarse.row(row)));
-        let count = depth / BLOCK;
-        for (column, cell) in output.as_chunks_mut::<BLOCK>().0.chunks_mut(count).enumerate() {
-            let [left, right] = neighbours(column, coarse.width).map(|column| column * count);
-            for (index, block) in cell.iter_mut().enumerate() {
-                let (a, b) = (&above[left + index], &above[right + index]);
-                let (c, d) = (&below[left + index], &below[right + index]);
-                *block = std::array::from_fn(|i| ((a[i] + b[i]) + (c[i] + d[i])) * 0.25);
-            }
-        }
+        enlarge_row(&coarse, row, output);
     });
     buffers.recycle(coarse);
     output
+}
+
+/// One row of that.
+#[inline(always)]
+pub fn enlarge_row(coarse: &Grid, row: usize, output: &mut [f32]) {
+    let [above, below] = neighbours(row, coarse.height).map(|row| blocks(coarse.row(row)));
+    let count = coarse.depth / BLOCK;
+    for (column, cell) in output.as_chunks_mut::<BLOCK>().0.chunks_mut(count).enumerate() {
+        let [left, right] = neighbours(column, coarse.width).map(|column| column * count);
+        for (index, block) in cell.iter_mut().enumerate() {
+            let (a, b) = (&above[left + index], &above[right + index]);
+            let (c, d) = (&below[left + index], &below[right + index]);
+            *block = std::array::from_fn(|i| ((a[i] + b[i]) + (c[i] + d[i])) * 0.25);
+        }
+    }
 }
 
 /// Every depth is a multiple of this, and a fixed length lets the compiler vectorise.

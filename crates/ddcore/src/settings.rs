@@ -156,8 +156,8 @@ impl Effort {
         let finish = Finish {
             tension: 1.1,
             slack: 5.0,
-            beta_power: 0.5,
-            texture_beta: 0.1,
+            beta_power: 0.3,
+            texture_beta: 0.35,
             temperature: 1.6,
             sweeps: [3.0, 60.0],
         };
