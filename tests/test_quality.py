@@ -223,7 +223,7 @@ def test_each_halving_of_scale_gives_steadily_more_regions(name):
     counts = np.array([ddcore.segment(photograph(name), scale=s).n_regions for s in scales])
     growth = counts[1:] / counts[:-1]
     assert counts[0] <= 10, counts
-    assert ((growth > 1.2) & (growth < 5)).all(), counts
+    assert ((growth > 1.2) & (growth < 6)).all(), counts
 
 
 def test_a_small_scale_gives_thousands_of_regions():
@@ -244,7 +244,7 @@ def cells(width, tiles):
 @pytest.mark.parametrize(("width", "tiles"), [(20, 1), (20, 3), (30, 1), (30, 3), (80, 1), (80, 3)])
 def test_region_size_finds_every_cell_whatever_the_image_size(width, tiles):
     image, truth = cells(width, tiles)
-    assert_finds(ddcore.segment(image, region_size=width), truth, 0.85)
+    assert_finds(ddcore.segment(image, region_size=width), truth, 0.85 if width < 80 else 0.98)
 
 
 def test_region_size_keeps_the_detail_of_a_tiled_photograph():

@@ -20,6 +20,8 @@ const SPECK_AREA: f64 = 6.0;
 const INSIDE_EDGE: f64 = 0.8;
 /// A region with this share of the image is never taken for a sliver.
 const LARGEST_SLIVER: f64 = 0.01;
+/// A neighbour may take a sliver if their boundary has this share of the length of its longest.
+const LEAST_HOST: f64 = 0.4;
 /// The learned edge cue's floor lies just under this.
 const NO_EDGE: f32 = 0.026;
 /// The share of a boundary that must rise above it.
@@ -66,7 +68,8 @@ impl Posterior {
         (labels, models)
     }
 
-    /// For each region that is a sliver, its longest boundary. Narrow regions forget their texture.
+    /// For each region that is a sliver, its boundary with the neighbour that it is most like.
+    /// Narrow regions forget their texture.
     fn sliver_edges(
         &self,
         labels: &Plane<u32>,
@@ -106,7 +109,10 @@ impl Posterior {
             let is_sliver = (links.len() > 1 && narrower_than(fineness * width))
                 || area < fineness * SPECK_AREA
                 || at_border[node] == area;
-            links.first().filter(|_| is_sliver && area < small).map(|longest| longest.edge)
+            let hosts = links.iter().filter(|link| length(link) >= LEAST_HOST * length(&links[0]));
+            let unlikeness = |link: &&Link| distance(means[node], means[link.node as usize]);
+            let host = hosts.min_by(|a, b| unlikeness(a).total_cmp(&unlikeness(b)));
+            host.filter(|_| is_sliver && area < small).map(|host| host.edge)
         };
         regions.iter_mut().enumerate().map(edge).collect()
     }
@@ -152,9 +158,11 @@ pub(crate) fn unseen_edges(
 
 /// Whether a colour is about a weighted mean of two others.
 fn lies_between(colour: [f64; 3], [a, b]: [[f64; 3]; 2]) -> bool {
-    let distance =
-        |x: [f64; 3], y: [f64; 3]| (0..3).map(|i| (x[i] - y[i]).powi(2)).sum::<f64>().sqrt();
     distance(a, colour) + distance(colour, b) <= 1.1 * distance(a, b)
+}
+
+fn distance(x: [f64; 3], y: [f64; 3]) -> f64 {
+    (0..3).map(|i| (x[i] - y[i]).powi(2)).sum::<f64>().sqrt()
 }
 
 fn sums_by_region(labels: &Plane<u32>, count: usize, values: &Plane) -> Vec<f64> {

@@ -115,15 +115,15 @@ impl Effort {
     pub fn exploration(self) -> Exploration {
         let (chains, dispersed, run) = match self {
             Self::Fast => (2, false, Run { warm_up: 2, draws: 4, thin: 1 }),
-            Self::Default => (2, false, Run { warm_up: 4, draws: 12, thin: 1 }),
+            Self::Default => (2, false, Run { warm_up: 4, draws: 16, thin: 1 }),
             Self::Thorough => (4, true, Run { warm_up: 200, draws: 100, thin: 6 }),
         };
         Exploration {
             piece_scale: 0.4,
-            scale_range: [0.6, 2.6],
+            scale_range: [0.5, 3.2],
             rungs: 8,
-            temperature: 16.0,
-            region_cost: 2.0,
+            temperature: 12.0,
+            region_cost: 1.0,
             chains,
             dispersed,
             run,
@@ -144,12 +144,12 @@ impl Effort {
             rounds: 1,
             rounds_for_pixels: 2.5,
             cycles: 1,
-            atoms_per_node: [8.0, 30.0],
-            levels: 1,
-            coarse_sweeps: 8,
-            fine_sweeps: 1,
+            atoms_per_node: [12.0, 48.0],
+            levels: 2,
+            coarse_sweeps: 4,
+            fine_sweeps: 3,
             // On the atoms, cluster moves are dear, and coarse graphs have done their work.
-            mixes: [mix(1.0, 0.5, 0.4, 0.3, 0.3), mix(3.0, 0.0, 0.0, 0.0, 0.0)],
+            mixes: [mix(2.0, 0.6, 0.6, 0.2, 0.2), mix(1.5, 0.0, 0.0, 0.0, 0.0)],
             temperatures: [0.4, 0.3],
             hope: 0.7,
         };
@@ -157,7 +157,7 @@ impl Effort {
             tension: 1.1,
             slack: 5.0,
             beta_power: 0.3,
-            texture_beta: 0.35,
+            texture_beta: 0.1,
             temperature: 1.6,
             sweeps: [3.0, 60.0],
         };

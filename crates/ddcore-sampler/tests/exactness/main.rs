@@ -1,5 +1,6 @@
 //! The sampler draws from the posterior that it states. docs/methods/exactness.md gives the method.
 
+mod ascent;
 mod balance;
 mod bookkeeping;
 mod densities;

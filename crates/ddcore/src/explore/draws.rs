@@ -20,6 +20,8 @@ pub struct Rungs {
     pub particles: Particles,
     /// The greedy answer at each scale.
     pub modes: Vec<Solution>,
+    /// The most probable segmentation at the caller's scale.
+    pub best: Partition,
 }
 
 /// An ensemble's partitions, stored for asking how often two atoms were apart.
@@ -99,7 +101,8 @@ impl Posterior {
             || sampler::greedy_under(&self.on_atoms, self.terms.energy_at(plan.piece_scale).into());
         let best = || self.search(&Effort::Default.plan().search, generator, &|_| monitor(0.0));
         let (finest, best) = rayon::join(finest, best);
-        let pieces = finest.partition.meet(&best?.0.partition, &self.on_atoms.graph);
+        let best = best?.0.partition;
+        let pieces = finest.partition.meet(&best, &self.on_atoms.graph);
         let (coarse, edges) = self.on_atoms.contract(&pieces);
         let rung = |scale: f64| {
             let mut energy = self.terms.energy_at(scale);
@@ -114,7 +117,9 @@ impl Posterior {
         let (posteriors, modes) =
             plan.scales().collect::<Vec<_>>().into_par_iter().map(rung).unzip();
         let particles = self.particles().contract(&self.on_atoms, &coarse, &edges);
-        Ok(Rungs { particles, pieces, posteriors, modes })
+        let labels: Vec<_> = pieces.first_nodes().iter().map(|&atom| best.label(atom)).collect();
+        let best = Partition::from_labels(&coarse.graph, &labels);
+        Ok(Rungs { particles, pieces, posteriors, modes, best })
     }
 }
 

@@ -84,6 +84,7 @@ impl Posterior {
         // Modes and cuts are cleaner than draws, which are there for whatever those miss.
         let mut candidates: Vec<_> =
             rungs.modes.iter().map(|mode| mode.partition.clone()).collect();
+        candidates.push(rungs.best.clone());
         candidates.extend(self.cuts_of_pieces(&draws, &rungs));
         candidates.extend(thinned(&partitions, DRAWS_AS_CANDIDATES).cloned());
         candidates.sort();
