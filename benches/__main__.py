@@ -6,6 +6,7 @@
 import argparse
 import inspect
 import sys
+import traceback
 
 from benches import (
     activities,
@@ -117,12 +118,17 @@ def main():
     if unknown := set(arguments.sections) - {*BY_NAME, "musts"}:
         parser.error(f"unknown sections: {', '.join(sorted(unknown))}; --help lists them")
     options = vars(arguments) | {"arguments": arguments}
-    for name in options.pop("sections") or BY_NAME:
-        if name == "musts":
-            for each in (each for each, (_, musts) in BY_NAME.items() if musts):
-                run(each, **options | {"brief": True})
-        else:
-            run(name, **options)
+    musts, failed = [name for name, (_, held) in BY_NAME.items() if held], []
+    for asked in arguments.sections or BY_NAME:
+        for name in musts if asked == "musts" else [asked]:
+            try:
+                run(name, **options | {"brief": arguments.brief or asked == "musts"})
+            except Exception:
+                # A missing peer or file should not cost the rest of a long run.
+                traceback.print_exc()
+                failed.append(name)
+    if failed:
+        sys.exit(f"failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ import numpy as np
 import ddcore
 from benches import data
 from benches.large import enlarged
-from benches.report import status_bytes, table, timed
+from benches.report import in_new_process, status_bytes, table, timed
 
 SIGNALS = 4
 CALLS = 10_000
@@ -96,27 +96,31 @@ def interruption(shared):
     )
 
 
-def memory(shared, brief=False):
-    photograph = data.validation(shared)[0][0]
+def resident_sizes(image, workers, new_threads, calls):
+    def call():
+        return ddcore.segment(image, workers=workers).regions
 
-    def call(workers):
-        return ddcore.segment(photograph[:96, :128], workers=workers).regions
-
-    def in_new_thread(workers):
-        thread = threading.Thread(target=call, args=(workers,))
+    def in_new_thread():
+        thread = threading.Thread(target=call)
         thread.start()
         thread.join()
 
-    def row(name, function, workers):
-        sizes = []
-        for count in (CALLS // 10, CALLS // 2, CALLS // 2):
-            for _ in range(count):
-                function(workers)
-            sizes.append(f"{status_bytes('VmRSS') / 2**20:.1f}")
-        return [name, workers, *sizes]
+    sizes = []
+    for count in (calls // 10, calls // 2, calls // 2):
+        for _ in range(count):
+            in_new_thread() if new_threads else call()
+        sizes.append(f"{status_bytes('VmRSS') / 2**20:.1f}")
+    return sizes
 
-    callers = {"one thread": call, "a new thread each": in_new_thread}
-    cases = [(name, function, workers) for name, function in callers.items() for workers in (2, 1)]
+
+def memory(shared, brief=False):
+    image = data.validation(shared)[0][0][:96, :128]
+    cases = [(workers, new_threads) for new_threads in (False, True) for workers in (2, 1)]
+
+    def row(workers, new_threads):
+        sizes = in_new_process(resident_sizes, image, workers, new_threads, CALLS)
+        return ["a new thread each" if new_threads else "one thread", workers, *sizes]
+
     table(
         "Resident memory, in MB",
         ["calls from", "workers", "warmed up", f"{CALLS // 2:,} calls on", f"{CALLS:,} calls on"],

@@ -1,14 +1,12 @@
 """Twelve megapixels: time, memory, agreement with the small image, and boundary error."""
 
-import multiprocessing
-
 import cv2
 import numpy as np
 from scipy import ndimage
 
 import ddcore
 from benches import data, peers
-from benches.report import table, timed, watch_memory
+from benches.report import in_new_process, table, timed, watch_memory
 from ddcore.scenes import draw_scene
 
 ZOOM = 8.8  # 481 x 321 becomes 12 megapixels.
@@ -45,18 +43,11 @@ def boundary_error(labels, truth):
 
 def twelve_megapixels(shared, brief=False):
     images = data.validation(shared)[0][:: 100 // PHOTOGRAPHS]
-    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        names = ("ddcore", "OpenCV graph segmentation")
-        costs = [
-            np.median(
-                [
-                    pool.apply(cost, (name, enlarged(image)))
-                    for image in images[: 1 if brief else 3]
-                ],
-                axis=0,
-            )
-            for name in names
-        ]
+    names = ("ddcore", "OpenCV graph segmentation")
+    some = list(map(enlarged, images[: 1 if brief else 3]))
+    costs = [
+        np.median([in_new_process(cost, name, each) for each in some], axis=0) for name in names
+    ]
     rows = [
         [name, f"{ms:.0f}", f"{ms / costs[1][0]:.3f}", f"{size:.1f}"]
         for name, (ms, size) in zip(names, costs, strict=True)

@@ -1,5 +1,6 @@
 """Time, memory, and Markdown tables. Memory is read from Linux's /proc."""
 
+import multiprocessing
 import re
 import time
 from pathlib import Path
@@ -30,6 +31,12 @@ def best_of(function, *arguments, **options):
         result, ms = timed(function, *arguments, **options)
         times.append(ms)
     return result, min(times)
+
+
+def in_new_process(function, *arguments):
+    """A call's result, from where no memory that was freed earlier can hide what it needs."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, arguments)
 
 
 def ninth_of_ten(values):

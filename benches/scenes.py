@@ -1,6 +1,5 @@
 """`SceneLabeler` on the Stanford scenes, beside the paper's baselines and scikit-image."""
 
-import multiprocessing
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -9,7 +8,7 @@ import numpy as np
 
 from benches import data, peers
 from benches.choosing import by_rank, by_risk, gain, risk_choices
-from benches.report import status_bytes, table, timed
+from benches.report import in_new_process, status_bytes, table, timed
 from ddcore.scene import SceneLabeler
 
 CLASSES = 8
@@ -110,8 +109,7 @@ def cost_of_fit(shared):
 
 
 def speed(shared):
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        labeler, ms, peak = pool.apply(cost_of_fit, (shared,))
+    labeler, ms, peak = in_new_process(cost_of_fit, shared)
     table("Fitting on all scenes", ["s", "peak GB"], [[f"{ms / 1e3:.0f}", f"{peak / 1e9:.2f}"]])
 
     images, truths = data.stanford(shared)

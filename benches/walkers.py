@@ -23,7 +23,9 @@ def frames():
     while (frame := video.read()[1]) is not None:
         read.append(cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY))
     if not read:
-        raise SystemExit(f"cannot read {VIDEO}; install opencv-doc, or set VTEST to vtest.avi")
+        raise FileNotFoundError(
+            f"cannot read {VIDEO}; install opencv-doc, or set VTEST to vtest.avi"
+        )
     return np.array(read)
 
 
