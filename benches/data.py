@@ -11,7 +11,7 @@ from PIL import Image
 
 import ddcore
 from ddcore import _core
-from ddcore._options import build_posterior
+from ddcore._options import check_inputs
 from ddcore.scenes import draw_scene
 
 FITTED = Path(__file__).resolve().parents[1] / "crates" / "ddcore" / "src" / "fitted.json"
@@ -137,7 +137,7 @@ def blanks(seed):
 
 def workbench(image, **options):
     """The inner controls of the posterior that `segment` would use, and its atoms."""
-    posterior, _ = build_posterior(image, False, **options)
+    posterior = check_inputs(image, **options).posterior(exact=False)
     return _core.Workbench(posterior), posterior.atoms()
 
 

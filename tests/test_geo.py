@@ -117,6 +117,19 @@ def test_lazy_labels_go_to_a_geotiff():
     assert sorted(os.listdir()) == ["labels.tif", "map.tif"]
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["cropped", "masked", "xarray"])
+def test_any_lazy_labels_go_to_a_plain_tiff(kind):
+    da = pytest.importorskip("dask.array")
+    labels = da.from_array(np.pad(TRUTH, (5, 0)), 20)[5:, 5:]
+    if kind == "masked":
+        labels = da.ma.masked_equal(labels, 2)
+    elif kind == "xarray":
+        labels = pytest.importorskip("xarray").DataArray(labels)
+    export.write_labels("labels.tif", labels)
+    assert_array_equal(np.asarray(read_image("labels.tif")), TRUTH)
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [
@@ -136,9 +149,11 @@ def test_mistakes_leave_nothing(command, create, line, words):
 
 
 def test_bands_of_unlike_units_get_a_warning_and_a_remedy(command):
-    with pytest.warns(UserWarning, match="index 3 .* standardize=True") as caught:
-        assert metrics.adjusted_rand_index(segment(UNLIKE).labels, TRUTH) < 0.5
-    assert caught[0].filename == __file__
+    for call in (ddcore.Posterior, segment):
+        with pytest.warns(UserWarning, match="index 3 .* standardize=True") as caught:
+            found = call(UNLIKE)
+        assert caught[0].filename == __file__
+    assert metrics.adjusted_rand_index(found.labels, TRUTH) < 0.5
     found = segment(UNLIKE, standardize=True)
     assert metrics.adjusted_rand_index(found.labels, TRUTH) > 0.99
     assert_allclose(found.regions["intensity_mean-3"][0], UNLIKE[found.labels == 1, 3].mean())

@@ -112,6 +112,13 @@ def test_python_takes_the_same_files(command, save, ignore, classes):
     assert_array_equal(model.overlay(NEW, model.predict(NEW)), read_image("out/new.overlay.png"))
 
 
+def test_files_of_two_classes_serve_as_their_arrays_do():
+    write_labels(lambda truth, path: grey(truth // 2, path))
+    model = SceneLabeler(channel_axis=0).fit(["images/0.jpg"], ["labels/0.png"])
+    found = model.predict(NEW.transpose(2, 0, 1), mask=holed_mask())
+    assert np.mean(found == np.where(holed_mask(), NEW_TRUTH // 2, 255)) > 0.95
+
+
 def test_a_picture_of_no_class_gets_an_empty_legend(command):
     command(TRAIN)
     picture = SceneLabeler.load("model.npz").overlay(NEW, np.full_like(NEW_TRUTH, 255))

@@ -152,6 +152,11 @@ def test_every_option_is_in_the_signature_and_the_docstring():
         assert f"{option.name} :" in segment.__doc__ or f"{option.name}\n" in segment.__doc__
 
 
+def test_a_notebook_shows_a_long_thin_image():
+    shown = segment(np.zeros((2, 20001), np.uint8), effort="fast")._repr_png_()
+    assert Image.open(io.BytesIO(shown)).size == (1024, 1)
+
+
 def test_reconstruction_follows_shading():
     ramp = np.add.outer(np.arange(48.0), np.arange(64.0))
     noisy = np.random.default_rng(0).normal(ramp, 2)

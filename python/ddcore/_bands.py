@@ -56,6 +56,6 @@ def choose_scaling(
             f"the band at index {np.argmax(high - low)} varies over {UNLIKE} times as much as "
             "half of the bands, which will hardly count; if their units differ, pass "
             "standardize=True (--standardize), and if not, False (--no-standardize)",
-            stacklevel=5,
+            stacklevel=4,
         )
     return None

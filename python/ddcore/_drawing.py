@@ -63,9 +63,9 @@ def notebook_png(picture: NDArray[np.uint8], longest_side: int) -> bytes:
     """A picture as a notebook takes it, reduced if it is larger than `longest_side`."""
     from PIL import Image
 
-    image = Image.fromarray(picture)
-    image.thumbnail((longest_side, longest_side))
-    return encode_png(np.asarray(image))
+    zoom = min(1, longest_side / max(picture.shape[:2]))
+    height, width = (max(1, round(zoom * side)) for side in picture.shape[:2])
+    return encode_png(np.asarray(Image.fromarray(picture).resize((width, height), reducing_gap=2)))
 
 
 def to_display(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> NDArray[np.uint8]:

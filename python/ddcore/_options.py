@@ -105,11 +105,6 @@ class Inputs:
         return Inputs(self.pixels.snapshot(), self.options | arrays, self.scaling)
 
 
-def build_posterior(image: Any, exact: bool, /, **options: Any) -> tuple[_core.Posterior, Pixels]:
-    inputs = check_inputs(image, **options)
-    return inputs.posterior(exact), inputs.pixels
-
-
 def check_inputs(
     image: Any,
     /,

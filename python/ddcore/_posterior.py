@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._checks import as_ids, check_array, check_count
-from ._options import ModelOptions, build_posterior, draw_seed, shows_model_options
+from ._options import ModelOptions, check_inputs, draw_seed, shows_model_options
 from ._segmentation import read_only
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Posterior:
 
     @shows_model_options
     def __init__(self, image: ArrayLike, **options: Unpack[ModelOptions]) -> None:
-        self._core, _ = build_posterior(image, True, **options)
+        self._core = check_inputs(image, **options).posterior(exact=True)
 
     @cached_property
     def atoms(self) -> NDArray[np.int32]:

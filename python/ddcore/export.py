@@ -206,10 +206,13 @@ def _write_chunked(path: FilePath, labels: Any, like: FilePath | None, nodata: i
         raise ValueError(f"like has {image.size} pixels, but labels has {labels.shape}")
     with build_atomically(path) as partial:
         if hasattr(labels, "to_zarr"):
+            import dask.array as da
             import zarr
 
-            # Each window of a Dask array would be computed from the start.
-            labels.to_zarr(f"{partial}.zarr")
+            # Each window of a Dask array would be computed from the start. Zarr takes only plain
+            # chunks of one size: no xarray, no masked array and no crop.
+            plain = da.asarray(labels).map_blocks(np.asarray)
+            plain.rechunk(plain.chunksize).to_zarr(f"{partial}.zarr")
             labels = zarr.open_array(f"{partial}.zarr", mode="r")
         write_tiled_labels(partial, labels, image, nodata)
 

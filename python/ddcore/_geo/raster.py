@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
@@ -21,6 +22,7 @@ with needs_extra("geo", "A raster that is read by windows"):
     import rasterio
     import rasterio.transform
     from rasterio.enums import ColorInterp, MaskFlags
+    from rasterio.errors import NotGeoreferencedWarning
 
 Window: TypeAlias = Sequence[tuple[int, int]]
 """The first and the end of the rows, then of the columns."""
@@ -99,9 +101,12 @@ def write_tiled_labels(path: str, labels: Any, like: Raster | None, nodata: int)
     """Writes an (H, W) array that is read by slicing as a tiled GeoTIFF of int32."""
     height, width = labels.shape
     place = (like.crs, like.transform) if like and not like.transform.is_identity else (None, None)
-    with rasterio.open(
-        Path(path), "w", "GTiff", width, height, 1, *place, "int32", nodata, **_LAYOUT
-    ) as file:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", NotGeoreferencedWarning)
+        file = rasterio.open(
+            Path(path), "w", "GTiff", width, height, 1, *place, "int32", nodata, **_LAYOUT
+        )
+    with file:
         for window in _windows(labels.shape, (_WRITTEN_SIDE, _WRITTEN_SIDE)):
             file.write(check_labels(labels[as_slices(window)]), 1, window=window)
 

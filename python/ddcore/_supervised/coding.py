@@ -110,7 +110,7 @@ class LabelFiles(Sequence[NDArray[np.int32]]):
             skipped += [-1] * ("-1" in ignored)
         else:
             # In a mask of 0 and 255, both are classes.
-            skipped = [] if self.by_colour or len(areas) == 2 else [255]
+            skipped = [] if self.by_colour or (len(areas) == 2 and 255 in areas) else [255]
             skipped += [code for code in areas if code < 0]
         self._codes = sorted(areas.keys() - set(skipped))
         if not 2 <= len(self._codes) <= MOST_CLASSES or self._codes[0] < 0:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import check_array
+from .._files import FilePath
 from .._job import start_job
 from .._options import Inputs
 from .._reading import read_image
@@ -75,7 +76,7 @@ class Examples:
         def one(index: int) -> list[_Found]:
             image, labels = self.images[index], self.labels[index]
             where = image if is_path(image) else f"at index {index}"
-            image = read_image(image) if is_path(image) else image
+            image = self._read(image) if is_path(image) else image
             try:
                 return [work(view) for view in self._views(index, image, labels)]
             except (ValueError, TypeError) as error:
@@ -93,6 +94,11 @@ class Examples:
                 f"{self.name} holds nothing but ignore={self.ignore} on unmasked pixels"
             )
         return found
+
+    def _read(self, path: FilePath) -> NDArray[Any]:
+        """A file's image, with its bands where the model expects those of an array."""
+        image, axis = read_image(path), self.reading.channel_axis
+        return image if image.ndim == 2 or axis is None else np.moveaxis(image, 2, axis)
 
     def _views(self, index: int, image: Any, labels: Any) -> Iterable[View]:
         inputs = self.reading.inputs(image, None, 1)
