@@ -8,6 +8,8 @@ pub struct Adventurers<'a> {
     distances: &'a [Vec<f64>],
     /// The Parzen window of each candidate at every draw.
     windows: Vec<Vec<f64>>,
+    /// A candidate that is in every party.
+    leader: Option<usize>,
 }
 
 impl<'a> Adventurers<'a> {
@@ -17,7 +19,13 @@ impl<'a> Adventurers<'a> {
         Self {
             distances,
             windows: distances.iter().map(|row| row.iter().map(window).collect()).collect(),
+            leader: None,
         }
+    }
+
+    /// Chooses only among the parties that have this candidate.
+    pub fn led_by(self, leader: usize) -> Self {
+        Self { leader: Some(leader), ..self }
     }
 
     /// For each chosen candidate, the share of the draws that are nearest to it.
@@ -70,7 +78,8 @@ impl<'a> Adventurers<'a> {
         k: usize,
         alike: impl Fn(usize, usize) -> bool,
     ) -> (Vec<usize>, f64) {
-        let (mut chosen, mut divergence) = (Vec::new(), f64::INFINITY);
+        let mut chosen = Vec::from_iter(self.leader);
+        let mut divergence = self.leader.map_or(f64::INFINITY, |_| self.divergence(&chosen));
         let mut unchanged = 0;
         for newcomer in (0..self.distances.len()).cycle().skip(first) {
             unchanged += 1;
@@ -85,7 +94,10 @@ impl<'a> Adventurers<'a> {
             party.push(newcomer);
             let without = |leaver: usize| [&party[..leaver], &party[leaver + 1..]].concat();
             let room = (party.len() <= k).then(|| party.clone());
-            for trial in room.into_iter().chain((0..party.len() - 1).map(without)) {
+            let trials = room.into_iter().chain((0..party.len() - 1).map(without));
+            for trial in
+                trials.filter(|trial| self.leader.is_none_or(|leader| trial.contains(&leader)))
+            {
                 let trial_divergence = self.divergence(&trial);
                 if trial_divergence < divergence - 1e-12 {
                     (chosen, divergence, unchanged) = (trial, trial_divergence, 0);
@@ -136,6 +148,18 @@ mod tests {
             exact += u64::from(found < best + 1e-9);
         }
         assert!(exact >= cases * 95 / 100, "{exact} of {cases}");
+    }
+
+    #[test]
+    fn a_leader_stays_and_its_twin_does_not_join() {
+        let draws = [0.0, 0.0, 0.1, 0.1, 0.1, 5.0, 5.0, 5.0];
+        let candidates = [0.0, 0.1, 5.0f64];
+        let distances: Vec<Vec<_>> =
+            candidates.iter().map(|a| draws.iter().map(|b| (a - b).abs()).collect()).collect();
+        let alike = |a: usize, b: usize| (candidates[a] - candidates[b]).abs() < 0.2;
+        let adventurers = Adventurers::new(&distances, 0.01).led_by(0);
+        assert_eq!(adventurers.choose(3, alike), [(0, 0.625), (2, 0.375)]);
+        assert_eq!(adventurers.choose(1, alike), [(0, 1.0)]);
     }
 
     #[test]

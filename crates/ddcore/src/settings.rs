@@ -115,15 +115,15 @@ impl Effort {
     pub fn exploration(self) -> Exploration {
         let (chains, dispersed, run) = match self {
             Self::Fast => (2, false, Run { warm_up: 2, draws: 4, thin: 1 }),
-            Self::Default => (2, false, Run { warm_up: 4, draws: 16, thin: 1 }),
+            Self::Default => (2, false, Run { warm_up: 4, draws: 20, thin: 1 }),
             Self::Thorough => (4, true, Run { warm_up: 200, draws: 100, thin: 6 }),
         };
         Exploration {
             piece_scale: 0.4,
-            scale_range: [0.5, 3.2],
+            scale_range: [0.6, 2.6],
             rungs: 8,
-            temperature: 12.0,
-            region_cost: 1.0,
+            temperature: 16.0,
+            region_cost: 2.0,
             chains,
             dispersed,
             run,

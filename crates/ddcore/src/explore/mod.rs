@@ -90,7 +90,8 @@ impl Posterior {
         candidates.sort();
         candidates.dedup();
         let shares = rungs.shares();
-        let (consensus, alternatives) = select(&candidates, &partitions, &shares, k);
+        let best = candidates.binary_search(&rungs.best).expect("it is a candidate");
+        let (consensus, alternatives) = select((&candidates, best), &partitions, &shares, k);
 
         // A segmentation that is both the consensus and an alternative is finished once.
         let mut wanted: Vec<_> = alternatives.iter().map(|(candidate, _)| *candidate).collect();
@@ -123,8 +124,9 @@ impl Posterior {
 }
 
 /// The index of the consensus among the candidates, and those of the alternatives with their weights.
+/// Those are chosen around `best`, the most probable segmentation.
 fn select(
-    candidates: &[Partition],
+    (candidates, best): (&[Partition], usize),
     draws: &[&Partition],
     shares: &[f64],
     k: usize,
@@ -145,7 +147,7 @@ fn select(
         (0..losses.len()).min_by(|&a, &b| losses[a].total_cmp(&losses[b])).expect("a candidate");
     let alike =
         |a: usize, b: usize| candidates[a].distance(&candidates[b]).uncovered < LEAST_DISTANCE;
-    (consensus, Adventurers::new(&distances, BANDWIDTH).choose(k, alike))
+    (consensus, Adventurers::new(&distances, BANDWIDTH).led_by(best).choose(k, alike))
 }
 
 /// At most `count` items, evenly spread.
