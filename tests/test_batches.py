@@ -1,5 +1,6 @@
 """Batches go on, or stop, as they should in awkward surroundings."""
 
+import importlib
 import os
 import signal
 import subprocess
@@ -112,7 +113,7 @@ def test_an_empty_output_is_written_again(command, create):
 @pytest.mark.parametrize("name", ["segment", "explore"])
 def test_ctrl_c_stops_the_files_under_way(command, create, monkeypatch, name):
     create("a.png", "b.png", "c.png")
-    module = sys.modules[f"ddcore.cli.{name}"]
+    module = importlib.import_module(f"ddcore.cli.{name}")
     work = getattr(module, name)
 
     def slow(image, progress=None, **options):

@@ -308,7 +308,8 @@ def test_ctrl_c_stops_the_tiles_under_way(command, monkeypatch):
             finished.append("ended")
 
     monkeypatch.setattr(ddcore._core, "segment_tile", interrupted)
-    zarr.save_array("scan.zarr", np.ones((40, 40)))
+    # One tile, with far more work than fits between two looks at the signals.
+    zarr.save_array("scan.zarr", np.random.default_rng(0).random((800, 800)))
     # A shell starts background jobs with the signal ignored.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
