@@ -12,6 +12,8 @@ from benches import data, peers
 from benches.data import FITTED
 from benches.report import table, timed
 
+LOOPED = ("ddcore", 'ddcore, `effort="fast"`', "OpenCV HFS", "OpenCV graph segmentation")
+
 
 def scores(shared, labels, truths):
     yardstick = data.yardstick(shared)
@@ -68,6 +70,21 @@ def beside_peers(shared, brief=False):
         )
     header = ["", "covering", "PRI", "VI", "regions", "boundary F", "ms", "÷ HFS", "÷ graph"]
     table("BSDS500 val", header, rows)
+    in_a_loop(images, {name: methods[name] for name in LOOPED})
+
+
+def in_a_loop(images, methods):
+    """Each method takes ten images at a time, as in a batch, where its threads stay awake."""
+    runs = {name: [] for name in methods}
+    for first in range(0, len(images), 10):
+        for name, (prepare, method) in methods.items():
+            runs[name] += [timed(method, prepare(each))[1] for each in images[first : first + 10]]
+    times = {name: np.median(run) for name, run in runs.items()}
+    rows = [
+        [name, f"{ms:.1f}", *(f"{ms / times[peer]:.2f}" for peer in LOOPED[-2:])]
+        for name, ms in times.items()
+    ]
+    table("The same in a loop", ["", "ms", "÷ HFS", "÷ graph"], rows)
 
 
 def moves(shared):
